@@ -21,7 +21,7 @@ from unburn.text.files import opaque_rgb, read_text
 from unburn.text.geometry import OrientedBox
 from unburn.text.outlines import Outline
 from unburn.training.data.pack import Pack
-from unburn.training.data.signs import Placed, View
+from unburn.training.data.views import Placed, View
 from unburn.training.loop import describe
 from unburn.training.tasks.spotter import SpotterTask, box_of
 

@@ -22,6 +22,13 @@ def levelled(plane: np.ndarray, box: OrientedBox, columns: int, rows: int) -> np
     return cv2.resize(crop, (columns, rows), interpolation=cv2.INTER_AREA)
 
 
+def as_subtitle(crop: np.ndarray, line: np.ndarray, tone: Tone) -> np.ndarray:
+    """`crop` made light on dark, at the contrast of a subtitle. `line` is the part of it that sets the levels."""
+    low, high = np.percentile(line, (1, 99))
+    luma = (crop - low if tone == "light" else high - crop) / max(high - low, 40)
+    return (30 + 195 * luma).clip(0, 255).astype(np.uint8)
+
+
 def tone_of(crop: np.ndarray) -> Tone:
     """Of the levelled line in `crop`, which has a little of its ground all round.
 

@@ -17,7 +17,7 @@ from unburn.networks.interface import Backend, ReaderForm
 from unburn.pipeline.read import LineReader, Reading
 from unburn.pipeline.spelling import one_script_per_word
 
-from .crops import levelled, tone_of
+from .crops import as_subtitle, levelled, tone_of
 from .found import Tone
 from .geometry import OrientedBox
 
@@ -98,11 +98,8 @@ class SignReader:
         return np.stack([levelled(plane, wider.scaled(len(plane) / len(picture.y)), columns, rows) for plane in planes])
 
     def _crop(self, picture: Picture, box: OrientedBox, tone: Tone, stretch: float = 1) -> np.ndarray:
-        """Light on dark, at the contrast of a subtitle."""
         planes = self._levelled(picture, box, stretch)
-        low, high = np.percentile(planes[0, _MARGIN:-_MARGIN, _MARGIN:-_MARGIN], (1, 99))
-        luma = (planes[0] - low if tone == "light" else high - planes[0]) / max(high - low, 40)
-        planes[0] = (30 + 195 * luma).clip(0, 255)
+        planes[0] = as_subtitle(planes[0], planes[0, _MARGIN:-_MARGIN, _MARGIN:-_MARGIN], tone)
         return planes
 
     def _reading(self, planes: np.ndarray) -> Reading:

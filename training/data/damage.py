@@ -1,4 +1,4 @@
-"""What happens to a picture between burning and erasing: H.264, and YUV 4:2:0 itself."""
+"""What happens to a picture between burning and erasing: blur, noise, H.264, and YUV 4:2:0 itself."""
 
 from __future__ import annotations
 
@@ -40,6 +40,10 @@ def packed(picture: Picture) -> np.ndarray:
     """Six half-size planes, as the networks take them but in the picture's own sample type."""
     phases = [picture.y[row::2, column::2] for row in range(2) for column in range(2)]
     return np.stack((*phases, picture.u, picture.v))
+
+
+def softened(picture: np.ndarray, sigma: float) -> np.ndarray:
+    return cv2.GaussianBlur(picture, (0, 0), sigma) if sigma > 0.3 else picture
 
 
 def sharpened(picture: np.ndarray, amount: float) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,15 +14,17 @@ from unburn.errors import UsageError
 from .pack import Face, Pack
 from .scripts import UNREAD_SCRIPTS
 
-SHARES = {"en": 20, "zh": 23, "zt": 9, "ja": 10, "ko": 7, "ru": 9, "vi": 2.5, "es": 2.5, "de": 2, "fr": 2, "pt": 1.5}
+SHARES = {"en": 20, "zh": 23, "zt": 9, "ja": 13, "ko": 7, "ru": 9, "vi": 2.5, "es": 2.5, "de": 2, "fr": 2, "pt": 1.5}
 """How often each language is drawn; any other counts 0.8. `zt` is traditional Chinese."""
 UNSPACED = ("zh", "zt", "ja")
 WIDE = (*UNSPACED, "ko")
-_NUMBERS = ("{0}", "{0}", "{1}", "{0}:{0:02}", "{0}%", "${1}", "{0}.{0}", "{0}°", "{0}€", "£{0}", "{0}/{1}")
+_NUMBERS = ("{0}", "{0}", "{1}", "{0}:{2:02}", "{0}%", "${1}", "{0}.{2}", "{0}°", "{0}€", "£{0}", "{0}/{1}")
 _BRACKETS = ('""', '""', "''", "“”", "()", "[]", "«»", "¿?", "¡!", "♪♪")
 _WIDE_BRACKETS = ("“”", "《》", "「」", "（）", "【】")
 _STOPS = (*",,,,,,.....??!!:;-…", "...", "...", " -", " —")
 _WIDE_STOPS = "，，，，。。！？？、：…·      "
+_KATAKANA = re.compile("[\u30a1-\u30fc]{2,}")
+"""Names and brands are written in it, and weighting by rarity would leave little but kanji."""
 _SYMBOLS = "".join(chr(code) for code in range(33, 127) if chr(code) != "\\")
 
 
@@ -50,13 +53,17 @@ class Phrases:
         self._unread = {name: script.share for name, script in UNREAD_SCRIPTS.items() if name in self._faces}
         if not self._read:
             raise UsageError(f"No font in {pack.folder} covers any of its languages; prepare it with other fonts")
+        self._loanwords = [word for word in pack.words.get("ja", ()) if _KATAKANA.fullmatch(word)]
         self._wide_letters = sorted({letter for face in pack.faces for letter in face.advances if letter > "\u3000"})
 
-    def voice(self, random: Random, unread_share: float) -> Voice:
+    def voice(self, random: Random, unread_share: float, on_sign: bool = False) -> Voice:
+        """Signs all over the world have Latin letters, and any font is as likely there as the common ones."""
         shares = self._unread if self._unread and random.random() < unread_share else self._read
         language = random.choices(list(shares), list(shares.values()))[0]
+        if on_sign and "en" in shares and random.random() < 0.15:
+            language = "en"
         faces = self._faces[language]
-        return Voice(language, random.choices(faces, [face.weight for face in faces])[0])
+        return Voice(language, random.choices(faces, [1 if on_sign else face.weight for face in faces])[0])
 
     def line(self, random: Random, voice: Voice, width: float, spacing: float, capitals: bool) -> str:
         """At least one character, and as many as fit `width` ems with `spacing` ems added after each."""
@@ -85,6 +92,10 @@ class Phrases:
                 yield random.choice(self._wide_letters)
             elif style < 0.04:
                 yield "".join(random.choices(_SYMBOLS, k=random.randint(1, 7))) + " "
+            elif style > 0.72 and language == "ja" and self._loanwords and random.random() < 0.85:
+                yield random.choice(self._loanwords)
+            elif style > 0.975:  # A table, or a score.
+                yield _number(random) + " "
             else:
                 rare = style > (0.55 if language in WIDE else 0.75) and random.random() < 0.8
                 weights = (self._by_rarity if rare else self._by_rank)[language]
@@ -96,7 +107,7 @@ class Phrases:
 
     def _dressed(self, random: Random, word: str, unspaced: bool, starts_sentence: bool) -> str:
         if random.random() < 0.025:
-            word = random.choice(_NUMBERS).format(random.randrange(60), random.randrange(3000))
+            word = _number(random)
         elif unspaced and "en" in self._words and random.random() < 0.015:
             word = random.choice(self._words["en"][:3000]).title()
         if starts_sentence or word.partition("'")[0] == "i" or random.random() < 0.07:
@@ -105,6 +116,10 @@ class Phrases:
             pair = random.choice(_WIDE_BRACKETS if unspaced else _BRACKETS)
             word = pair[0] + word + pair[1]
         return word
+
+
+def _number(random: Random) -> str:
+    return random.choice(_NUMBERS).format(random.randrange(100), random.randrange(3000), random.randrange(100))
 
 
 def _covers(face: Face, sample: str) -> bool:

@@ -84,7 +84,7 @@ class ReaderTask(Task):
             sure[strip.readable].append(reading.confidence >= LEGIBLE)
             if strip.readable:
                 truth, text = (unicodedata.normalize("NFKC", line) for line in (strip.text, reading.text))
-                group = "cjk" if strip.language in WIDE else "alphabetic"
+                group = ("cjk" if strip.language in WIDE else "alphabetic") + "_signs" * strip.on_sign
                 errors[group] += Levenshtein.distance(truth, text)
                 lengths[group] += len(truth)
         return {

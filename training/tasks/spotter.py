@@ -21,7 +21,7 @@ from unburn.text.geometry import OrientedBox
 from unburn.text.outlines import CELL, STEPS_PER_HEIGHT, USUAL_HEIGHT, Outline, outlines_in
 
 from ..data.damage import packed
-from ..data.signs import Placed, View, draw_views
+from ..data.views import Placed, View, draw_views
 from .detector import regraded
 from .task import Batch, Figures, Sample, Task, backend_of, per_sample
 
