@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 
@@ -10,6 +11,7 @@ from unburn.cues.cue import Cue
 from unburn.kernels.picture import Picture
 from unburn.media.codec import Colour
 from unburn.networks.interface import Backend
+from unburn.pipeline.blocks import blocks_among
 from unburn.pipeline.detect import level_with
 from unburn.pipeline.options import StreamOptions
 from unburn.pipeline.ring import Slot
@@ -103,17 +105,6 @@ class ReplacingStream(Stream[FrameT]):
         middle = (max(track.first for track in block) + min(track.last for track in block)) // 2
         return (self._ring.at(middle) or slots[0]).frame.picture, block
 
-    def _blocks(self, slot: Slot) -> list[list[Track]]:
-        left = [track for track in self._subtitles_of(slot) if track in slot.tracks and not track.part_of]
-        blocks = []
-        while left:
-            block = left[:1]
-            for member in block:
-                block += [
-                    track
-                    for track in left
-                    if track not in block and (stacked(member.box, track.box) or level_with(member.box, track.box))
-                ]
-            left = [track for track in left if track not in block]
-            blocks.append(block)
-        return blocks
+    def _blocks(self, slot: Slot) -> Iterator[list[Track]]:
+        lines = [track for track in self._subtitles_of(slot) if track in slot.tracks and not track.part_of]
+        return blocks_among(lines, lambda one, other: stacked(one.box, other.box) or level_with(one.box, other.box))

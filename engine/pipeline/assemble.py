@@ -11,6 +11,7 @@ from difflib import SequenceMatcher
 from unburn.cues.cue import Cue, Line
 from unburn.kernels.picture import Box
 
+from .blocks import blocks_among
 from .detect import level_with
 from .ink import Ink
 from .read import Reading
@@ -81,13 +82,7 @@ class Assembler:
         return [_cue(block) for block in self._blocks() if all(span.readings for span in block)]
 
     def _blocks(self) -> Iterator[list[Span]]:
-        left = sorted(self._spans, key=lambda span: span.start)
-        while left:
-            block = left[:1]
-            for member in block:
-                block += [span for span in left if span not in block and _together(member, span)]
-            left = [span for span in left if span not in block]
-            yield block
+        return blocks_among(sorted(self._spans, key=lambda span: span.start), _together)
 
 
 def _one_subtitle(before: Span, after: Span) -> bool:

@@ -10,6 +10,7 @@ from operator import or_
 
 from unburn.kernels.picture import Box
 
+from .blocks import block_around
 from .detect import is_centred, level_with
 from .ring import Ring, Slot
 from .track import MIN_FRAMES, Track
@@ -105,9 +106,7 @@ class Selector:
             return True
         if len(slot.tracks) >= CROWD and not is_plain_subtitle(track, self._picture):
             return False
-        block = [track]
-        for member in block:
-            block += [t for t in slot.tracks if t not in block and stacked(t.box, member.box) and self._stands(t)]
+        block = block_around(track, slot.tracks, lambda one, other: stacked(one.box, other.box) and self._stands(other))
         companions = [other for other in block if _simultaneous(track, other)]
         outline = reduce(or_, (other.box for other in companions))
         centred = abs(outline.centre_x - self._picture.centre_x) < 0.035 * self._picture.width
