@@ -185,3 +185,12 @@ def test_on_a_gpu(gpu, tmp_path):
     exif[0x0112] = 6
     captioned().transpose(TO_STORED[6]).save(tmp_path / "a.png", exif=exif)
     assert_cleaned(unburn.run(tmp_path / "a.png", engine=unburn.Engine("cuda")))
+
+
+@pytest.mark.parametrize("baseline", [30, 110, 198])
+def test_a_preview_shows_what_a_run_does(tmp_path, baseline):
+    captioned(baseline=baseline).save(tmp_path / "a.png")
+    for command in ("run", "preview"):
+        assert main([command, str(tmp_path / "a.png"), "--device", "cpu"]) == 0
+    sheet = upright(tmp_path / "a.preview.png")
+    assert max(upright(tmp_path / "a.clean.png").max(), sheet[26:, 2 * sheet.shape[1] // 3 :].max()) < 180

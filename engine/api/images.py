@@ -8,9 +8,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from unburn.cues.cue import Cue
-from unburn.cues.formats import FORMATS
-from unburn.cues.languages import split_languages
 from unburn.errors import UnburnError, UsageError
 from unburn.kernels.picture import Box, Picture
 from unburn.media.containers import Encoding
@@ -18,6 +15,7 @@ from unburn.media.spans import Span
 from unburn.media.stills import IMAGE_FORMATS, Still
 from unburn.pipeline.frame import OwnFrame
 
+from .job import draft_subtitles, tracks_of
 from .options import RunOptions
 from .plan import Job
 from .result import Progress, Result
@@ -43,15 +41,13 @@ def run_image(
             refuse_existing(path, options.overwrite)
         draft, engine = staging.draft(job.video) if job.video else None, load_engine()
         with open_stream(engine, options, None, still.notes) as stream:
-            cues = _clean(still.rgb, stream)
+            clean_image(still.rgb, stream)
+            cues = stream.cues()
         if progress:
             progress(Progress(1, 1.0))
-        tracks = (split_languages(cues) if options.split_languages else {}) or {"": cues}
-        texts = {job.subtitles_in(language): track for language, track in tracks.items()} if job.subtitles else {}
-        drafts = {path: staging.draft(path) for path in texts}
         try:
-            for path, track in texts.items():
-                drafts[path].write_bytes(FORMATS[path.suffix.lower()](track).encode())
+            drafts = draft_subtitles(job, tracks_of(cues, options), staging)
+            subtitles = tuple(drafts)
             if job.video and draft and form:
                 still.save(draft, form, options.encoding.lossless)
                 drafts[job.video] = draft
@@ -65,10 +61,10 @@ def run_image(
         notes.append("an image holds no subtitle track")
     work = engine.backend.device, still.format.lower(), form and form.lower()
     seconds = time.perf_counter() - began
-    return Result(job.input, job.video, tuple(texts), 1, tuple(cues), seconds, *work, (), tuple(notes))
+    return Result(job.input, job.video, subtitles, 1, tuple(cues), seconds, *work, (), tuple(notes))
 
 
-def _clean(rgb: np.ndarray, stream: Stream[OwnFrame]) -> list[Cue]:
+def clean_image(rgb: np.ndarray, stream: Stream[OwnFrame]) -> None:
     """In place."""
     kernels = stream.kernels
     pixels = kernels.zeros(rgb.shape, np.uint8)
@@ -81,7 +77,6 @@ def _clean(rgb: np.ndarray, stream: Stream[OwnFrame]) -> list[Cue]:
     stream.finish(_SECONDS)
     kernels.to_rgb(frame.picture, before, pixels)
     rgb[...] = kernels.download(pixels)
-    return stream.cues()
 
 
 def _check_request(job: Job, still: Still, form: str | None, options: RunOptions) -> None:

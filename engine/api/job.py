@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 import av
 
+from unburn.cues.cue import Cue
 from unburn.cues.formats import FORMATS, spoken
 from unburn.cues.languages import split_languages
 from unburn.errors import UnburnError, UsageError
@@ -72,13 +73,8 @@ def complete_job(job: Job, options: RunOptions, work: Callable[[Source, Target |
         if draft:
             _inspect(draft, source, done)
         cues = done.cues
-        tracks = (split_languages(cues) if options.split_languages else {}) or {"": cues}
-
-        drafts: dict[Path, Path] = {}
-        for language in tracks if job.subtitles else ():
-            path = job.subtitles_in(language)
-            drafts[path] = staging.draft(path)
-            drafts[path].write_bytes(FORMATS[path.suffix.lower()](tracks[language]).encode())
+        tracks = tracks_of(cues, options)
+        drafts = draft_subtitles(job, tracks, staging)
         subtitles = tuple(drafts)
         if job.video and draft and kind:
             drafts[job.video] = draft
@@ -99,6 +95,20 @@ def complete_job(job: Job, options: RunOptions, work: Callable[[Source, Target |
             done.damage,
             (*done.notes, *done.stream_notes),
         )
+
+
+def tracks_of(cues: list[Cue], options: RunOptions) -> dict[str, list[Cue]]:
+    """By language; the one track of a job that is not split has none."""
+    return (split_languages(cues) if options.split_languages else {}) or {"": cues}
+
+
+def draft_subtitles(job: Job, tracks: dict[str, list[Cue]], staging: Staging) -> dict[Path, Path]:
+    drafts = {}
+    for language in tracks if job.subtitles else ():
+        path = job.subtitles_in(language)
+        drafts[path] = staging.draft(path)
+        drafts[path].write_bytes(FORMATS[path.suffix.lower()](tracks[language]).encode())
+    return drafts
 
 
 def _check_request(source: Source, kind: Container | None, options: RunOptions) -> None:

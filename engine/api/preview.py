@@ -24,7 +24,7 @@ from unburn.media.stills import Still, is_image
 from unburn.media.transcode import awaited
 from unburn.pipeline.options import StreamOptions
 
-from .frames import Cleaner
+from .images import clean_image
 from .plan import identity
 from .staging import Staging, refuse_existing
 from .survey import survey, video_span
@@ -88,12 +88,9 @@ def samples(source: Source | Still, options: StreamOptions, engine: Engine, side
 
 
 def _sample_still(still: Still, stream: Stream, side: int) -> Sample:
-    cleaner = Cleaner(stream, "rgb24", in_place=False)
-    (cleaned,) = cleaner.push(still.rgb, 0) + cleaner.finish(1)
-    size = _scaled(still.rgb.shape[1::-1], side)
-    before, after = (
-        cv2.resize(rgb[..., ::-1], size, interpolation=cv2.INTER_AREA) for rgb in (still.rgb, cleaned.array)
-    )
+    cleaned, size = still.rgb.copy(), _scaled(still.rgb.shape[1::-1], side)
+    clean_image(cleaned, stream)
+    before, after = (cv2.resize(rgb[..., ::-1], size, interpolation=cv2.INTER_AREA) for rgb in (still.rgb, cleaned))
     return Sample(0.0, before, after, _small_mask(stream.last_holes[0], size))
 
 
