@@ -6,13 +6,19 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from statistics import median
+from typing import Literal, NamedTuple
 
 from unburn.errors import UnburnError, UsageError
 
+from .served import direct_and_served
 from .speed import QUALITY
+
+Extra = Literal["replace", "text", "serve"]
 
 _FIRST_FRAME = """
 import av, sys, unburn
@@ -29,32 +35,54 @@ class Timing(NamedTuple):
     """The name of an earlier timing to compare with."""
 
 
-def time_commands(video: Path, scratch: Path, device: str, with_replace: bool) -> Iterator[Timing]:
+def time_commands(video: Path, scratch: Path, device: str, extras: Collection[Extra], repeats: int) -> list[Timing]:
+    """Medians. The repeats take turns, so that a slow spell of the machine falls on all alike."""
     if not shutil.which("ffmpeg"):
         raise UsageError("This benchmark's baseline is the ffmpeg program, which is not installed")
-    ffmpeg = ["ffmpeg", "-nostdin", "-v", "error", "-y", "-i", video.resolve()]
-    unburn = [sys.executable, "-m", "unburn"]
-    run = [*unburn, "run", video.resolve(), "--device", device, "--overwrite", "--quiet"]
-    clean = [*run, "-o", "clean.mkv", "--codec", "h264", "--quality", QUALITY]
-    x264 = ["-c:v", "libx264", "-preset", "veryfast", "-crf", QUALITY, "-c:a", "copy", "plain.mkv"]
-    commands: list[tuple[str, list, str | None]] = [
-        ("unburn --help", [*unburn, "--help"], None),
-        ("first frame", [sys.executable, "-c", _FIRST_FRAME, video.resolve(), device], None),
-        ("ffmpeg, decode", [*ffmpeg, "-an", "-f", "null", "-"], None),
-        ("unburn run --no-video", [*run, "--no-video", "-s", "cues.srt"], "ffmpeg, decode"),
-        ("ffmpeg, transcode", [*ffmpeg, *x264], None),
-        ("unburn run", clean, "ffmpeg, transcode"),
+    works: list[tuple[str, Callable[[], object], str | None]] = [
+        (name, partial(_run, name, command, scratch), baseline)
+        for name, command, baseline in _commands(video.resolve(), device, extras)
     ]
-    if with_replace:
-        commands.append(("unburn run --replace", [*clean, "--replace", "cues.srt"], "unburn run"))
-    _seconds(*commands[1][:2], scratch)  # To fill the caches.
-    for name, command, baseline in commands:
-        yield Timing(name, _seconds(name, command, scratch), baseline)
+    with ExitStack() as stack:
+        warm_ups = [works[1][1]]
+        if "serve" in extras:
+            direct, served = stack.enter_context(direct_and_served(video, scratch, device))
+            works += [("unburn.run, loaded", direct, None), ("unburn serve, loaded", served, "unburn.run, loaded")]
+            warm_ups += [direct, served]
+        for work in warm_ups:
+            work()
+        rounds = [[_seconds(work) for _, work, _ in works] for _ in range(repeats)]
+    return [
+        Timing(name, median(times[index] for times in rounds), baseline)
+        for index, (name, _, baseline) in enumerate(works)
+    ]
 
 
-def _seconds(name: str, command: list, folder: Path) -> float:
-    began = time.perf_counter()
+def _commands(video: Path, device: str, extras: Collection[Extra]) -> Iterator[tuple[str, list, str | None]]:
+    ffmpeg = ["ffmpeg", "-nostdin", "-v", "error", "-y", "-i", video]
+    unburn = [sys.executable, "-m", "unburn"]
+    common = [video, "--device", device, "--overwrite", "--quiet"]
+    clean = [*unburn, "run", *common, "-o", "clean.mkv", "--codec", "h264", "--quality", QUALITY]
+    x264 = ["-c:v", "libx264", "-preset", "veryfast", "-crf", QUALITY, "-c:a", "copy", "plain.mkv"]
+    yield "unburn --help", [*unburn, "--help"], None
+    yield "first frame", [sys.executable, "-c", _FIRST_FRAME, video, device], None
+    yield "ffmpeg, decode", [*ffmpeg, "-an", "-f", "null", "-"], None
+    yield "unburn run --no-video", [*unburn, "run", *common, "--no-video", "-s", "cues.srt"], "ffmpeg, decode"
+    yield "ffmpeg, transcode", [*ffmpeg, *x264], None
+    yield "unburn run", clean, "ffmpeg, transcode"
+    if "replace" in extras:
+        yield "unburn run --replace", [*clean, "--replace", "cues.srt"], "unburn run"
+    if "text" in extras:
+        yield "unburn text", [*unburn, "text", *common, "-o", "text.json"], "unburn run"
+
+
+def _run(name: str, command: list, folder: Path) -> None:
     done = subprocess.run([str(part) for part in command], cwd=folder, capture_output=True, text=True, check=False)
     if done.returncode:
         raise UnburnError(f"{name} failed: {''.join(done.stderr.strip().splitlines()[-1:])}")
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
     return time.perf_counter() - began

@@ -58,7 +58,9 @@ def test_unusable_options_are_named(arguments):
 def test_whole_commands_are_timed_beside_ffmpeg():
     if not shutil.which("ffmpeg"):
         pytest.skip("needs the ffmpeg program")
-    table = bench("commands", "--size", "256x144", "--seconds", 0.5, "--device", "cpu")
+    pytest.importorskip("fastapi")
+    table = bench("commands", "--size", "480x270", "--seconds", 0.5, "--device=cpu", "--replace", "--text", "--serve")
     rows = {line[:24].strip(): line[24:].split() for line in table.splitlines()[1:]}
-    cleaning, plain = float(rows["unburn run"][0]), float(rows["ffmpeg, transcode"][0])
-    assert float(rows["unburn run"][2]) == pytest.approx(cleaning / plain, rel=0.25)
+    for name in ("unburn run", "unburn run --replace", "unburn text", "unburn serve, loaded"):
+        seconds, _, ratio, _, *baseline = rows[name]
+        assert float(ratio) == pytest.approx(float(seconds) / float(rows[" ".join(baseline)][0]), rel=0.25)

@@ -169,7 +169,7 @@ def test_strips_hold_their_whole_text_and_then_grey(pack):
         start, end = strip.ink
         assert 0 < start < end < strip.luma.shape[1]
         assert strip.luma[:, start:end].std() > 2
-        assert (strip.luma[:, end + 24 :] == PADDING).all()
+        assert (strip.luma[:, end + (36 if strip.on_sign else 24) :] == PADDING).all()
 
 
 def test_a_scene_differs_from_its_clean_form_at_the_strokes(pack):

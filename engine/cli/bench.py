@@ -72,10 +72,13 @@ def commands(
     seconds: Annotated[float, typer.Option(min=0.5, help="Of the generated clip; from 8 on, in steps of 8.")] = 40,
     sparse: Annotated[bool, typer.Option("--sparse", help="Subtitles on a quarter of its frames, not all.")] = False,
     replace: Annotated[bool, typer.Option("--replace", help="Also time setting the cues again.")] = False,
+    text: Annotated[bool, typer.Option("--text", help="Also time reading all the text.")] = False,
+    serve: Annotated[bool, typer.Option("--serve", help="Also time a job through the REST API.")] = False,
+    repeats: Annotated[int, typer.Option(min=1, help="Give the median of so many runs.")] = 1,
     device: Device = "auto",
 ) -> None:
     """Time whole commands beside ffmpeg's decode and transcode of the same video."""
-    from unburn.bench.commands import time_commands
+    from unburn.bench.commands import Extra, time_commands
     from unburn.bench.scenes import write_long_clip
     from unburn.media.source import Source
 
@@ -85,7 +88,8 @@ def commands(
             write_long_clip(clip, *picture_size("--size", size), seconds, sparse=sparse)
         with Source(clip) as source:
             typer.echo(f"{source.video.width}x{source.video.height}, {source.duration or 0:.1f} s")
-        for name, taken, other in time_commands(clip, Path(folder), device, replace):
+        asked: dict[Extra, bool] = {"replace": replace, "text": text, "serve": serve}
+        for name, taken, other in time_commands(clip, Path(folder), device, [*filter(asked.get, asked)], repeats):
             times[name] = taken
             beside = f"  {taken / times[other]:.2f} times {other}" if other else ""
             typer.echo(f"{name:24}{taken:7.2f} s{beside}")
