@@ -111,6 +111,9 @@ app.command()(paper)
 def main() -> None:
     try:
         app(prog_name="python -m unburn.training")
+    except ModuleNotFoundError as error:
+        print(f"Training needs {error.name}: in unburn's folder, pip install '.[train]'", file=sys.stderr)
+        sys.exit(2)
     except (UnburnError, OSError) as error:
         print(error, file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -50,7 +50,7 @@ def draw_strips(studio: Studio, random: Random, unread_share: float) -> list[Str
     """Lines in one language, font and size: subtitles, or signs."""
     on_sign = random.random() < _SIGN_SHARE
     voice = studio.phrases.voice(random, unread_share, on_sign)
-    smallest = 14 if voice.language in WIDE else 7 if on_sign else 9
+    smallest = (14 if voice.language in WIDE else 9) - 2 * on_sign
     em = smallest * (52 / smallest) ** random.triangular(0, 1, 0.4 if on_sign else 0.6)
     size = em * (ABOVE_BASELINE + BELOW_BASELINE)
     room = (STRIP_COLUMNS - 36) * size / _BOX_ROWS / _STRETCH
