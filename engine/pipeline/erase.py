@@ -13,6 +13,7 @@ from unburn.kernels.picture import Box, Picture
 from unburn.networks.interface import Backend
 
 from .backing import Backings
+from .bars import Bars
 from .detect import Detector
 from .filler import Filler
 from .holes import Holes
@@ -22,6 +23,7 @@ from .track import Track
 _BACKWARD_STOPS = (1, 2, 3, 5, 7, 10, 14, 19, 25, 33, 44, 60, 80)
 """Which coming frames a shot's first frame is filled from. Fast motion needs the near ones, slow motion the far."""
 _FILLS_PER_CORRECTION = 2
+_FILLS_PER_BAR_SEARCH = 8
 _FRAMES_PER_HURRIED_FILL = 3
 _RESTS_TO_MEND = (3, 4)
 _BACKING_SAMPLES = slice(2, 30, 7)
@@ -40,7 +42,7 @@ class Eraser:
     ) -> None:
         self._kernels, self._ahead, self._subtitles_of = kernels, ahead, subtitles_of
         self.holes, self._coming_holes = (Holes(kernels, picture.box, fixed) for _ in range(2))
-        self._backings = Backings(detector, kernels)
+        self._backings, self._bars = Backings(detector, kernels), Bars(kernels)
         self._last, self._last_clear = picture.copied(kernels), picture.copied(kernels)
         self._remembered = -2
         self._has_clear = False
@@ -98,7 +100,12 @@ class Eraser:
                 filler.corrections += 1
                 self._kernels.pack(anchors[filler.corrections % len(anchors)], window, step.anchor)
                 filler.correct()
+        is_new = without_past or filler.holds != task
         filler.fill(picture, window, self.holes.mask, task, afresh=without_past or bool(filler.rests))
+        if is_new or filler.fills % _FILLS_PER_BAR_SEARCH == 0:
+            filler.bar = self._bars.under(picture, window, step)
+        if filler.bar:
+            filler.bar.paint(self._kernels, step.result)
 
     def _until_clear(self, window: Box) -> tuple[list[Slot], bool]:
         """The shot's coming frames up to the first with nothing to erase in `window`, and whether there is one."""

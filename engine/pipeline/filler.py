@@ -11,6 +11,7 @@ from unburn.kernels.interface import CELL, Kernels
 from unburn.kernels.picture import Array, Box, Picture
 from unburn.networks.interface import Backend
 
+from .bars import Bar
 from .measure import means
 
 _STILL = 1.5 / 255
@@ -29,6 +30,7 @@ class Filler:
         self.correct = kernels.replayable(step.correct)
         self.holds: object = None
         """What the buffers were last filled for."""
+        self.bar: Bar | None = None
         self.fills = self.corrections = 0
         self.rests = 0
         """Frames in a row in which nothing has moved."""
