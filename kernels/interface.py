@@ -124,5 +124,9 @@ class Kernels(Protocol):
     def unshade(self, plane: Array, slope: float, offset: float, peak: int, step: int) -> None:
         """In place, `plane` * `slope` + `offset`, clamped to 0..`peak` and rounded to a multiple of `step`."""
 
+    def overlay(self, plane: Array, clearness: Array, paint: Array, peak: int, step: int) -> None:
+        """In place, `plane` * `clearness` + `paint`, at most `peak` and rounded down to a multiple of `step`. All are
+        of one unsigned type, whose largest value is a clearness of 1."""
+
     def fill_step(self, rows: int, columns: int) -> FillStep:
         """Buffers for a packed window whose sides are multiples of 16."""

@@ -109,6 +109,19 @@ def test_resize(agree, size, name, turns):
     agree(scene(np.uint8, 255), within=1)
 
 
+@pytest.mark.parametrize(("form", "peak", "step"), [("nv12", 255, 1), ("p010", 1023 << 6, 64), ("yuv422p10", 1023, 1)])
+def test_overlay(agree, form, peak, step):
+    def scene(kernels, put):
+        plane = picture_in(put, form, turns=1).u
+        clearness = noise(0, plane.shape, plane.dtype, np.iinfo(plane.dtype).max)
+        kernels.overlay(plane, put(clearness), put(noise(1, plane.shape, plane.dtype, peak // 2)), peak, step)
+        return [plane]
+
+    (mixed,) = agree(scene, within=step, on_average=0.01 * step)
+    assert mixed.max() == peak
+    assert not (mixed % step).any()
+
+
 def test_accumulate_threshold_and_unshade(agree):
     def scene(kernels, put):
         total, marked = put(noise(0, (21, 35), np.float32)), put(mask(1, (21, 35), 0.1))

@@ -161,7 +161,7 @@ def test_a_stamp_on_a_devices_p010(cuda, dejavu, turns):
             kernels.assign(400 << 6, plane)
         picture = Picture(luma, chroma[:, ::2], chroma[:, 1::2], 10, 6).turned(turns)
         look = Look.usual(picture.box, Colour())
-        Stamp(letter(NEW, look, fonts.Fonts(NEW, None), picture.box, 1, []), look, picture).press(kernels, picture)
+        Stamp(kernels, letter(NEW, look, fonts.Fonts(NEW, None), picture.box, 1, []), look, picture).press(picture)
         return np.vstack([kernels.download(plane).copy() for plane in (luma, chroma)])
 
     samples = pressed(cuda)

@@ -15,8 +15,8 @@ from .look import Look
 class Stamp:
     """For pictures of the same form as `picture`."""
 
-    def __init__(self, lettering: Lettering, look: Look, picture: Picture) -> None:
-        self.box = lettering.box
+    def __init__(self, kernels: Kernels, lettering: Lettering, look: Look, picture: Picture) -> None:
+        self._kernels, self.box = kernels, lettering.box
         cells = self.box.aligned(2)
         self._area = cells & picture.box
         covers = np.zeros((2, cells.height, cells.width), np.uint8)
@@ -24,20 +24,19 @@ class Stamp:
         across, down = picture.subsampling
         coarse = [cv2.resize(cover, None, fx=1 / across, fy=1 / down, interpolation=cv2.INTER_AREA) for cover in covers]
         sample = np.dtype(picture.y.dtype)
-        depth, self._whole = cv2.CV_8U if sample == np.uint8 else cv2.CV_16U, np.iinfo(sample).max
+        depth, whole = cv2.CV_8U if sample == np.uint8 else cv2.CV_16U, np.iinfo(sample).max
         self._layers = []
         by_plane: list[Array] = [covers, coarse, coarse]
         planes = zip(picture.crop(self._area).planes, by_plane, look.fill, look.rim, strict=True)
-        for plane, layers, fill_level, rim_level in planes:
-            fill, body = (layer[: plane.shape[0], : plane.shape[1]] for layer in layers)
+        for plane, pair, fill_level, rim_level in planes:
+            fill, body = (layer[: plane.shape[0], : plane.shape[1]] for layer in pair)
             fill_level, rim_level = fill_level / picture.gain / 255, rim_level / picture.gain / 255
             paint = cv2.addWeighted(fill, fill_level - rim_level, body, rim_level, 0, dtype=depth)
-            self._layers.append(((255 - body).astype(sample) * (self._whole // 255), paint))
+            layers = kernels.zeros((2, *plane.shape), sample)
+            kernels.upload(np.stack(((255 - body).astype(sample) * (whole // 255), paint)), layers)
+            self._layers.append(layers)
 
-    def press(self, kernels: Kernels, picture: Picture) -> None:
-        """On a GPU the text's box, and no more, goes to the host and back: no kernel multiplies two planes."""
-        for plane, (clearness, paint) in zip(picture.crop(self._area).planes, self._layers, strict=True):
-            mixed: Array = cv2.add(cv2.multiply(kernels.download(plane), clearness, scale=1 / self._whole), paint)
-            if picture.bits > 8:
-                mixed = np.minimum(mixed >> picture.shift, (1 << picture.bits) - 1) << picture.shift
-            kernels.upload(mixed, plane)
+    def press(self, picture: Picture) -> None:
+        step = 1 << picture.shift
+        for plane, layers in zip(picture.crop(self._area).planes, self._layers, strict=True):
+            self._kernels.overlay(plane, layers[0], layers[1], ((1 << picture.bits) - 1) * step, step)

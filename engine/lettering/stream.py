@@ -71,7 +71,7 @@ class ReplacingStream(Stream[FrameT]):
         frame = super()._release()
         for shown in self._shown:
             if shown.stamp:
-                shown.stamp.press(self.kernels, frame.writable())
+                shown.stamp.press(frame.writable())
                 self._has_drawn = True
         return frame
 
@@ -85,7 +85,8 @@ class ReplacingStream(Stream[FrameT]):
         look = self._looks.last or Look.usual(picture.box, self._colour)
         taken = [shown.stamp.box for shown in self._shown if shown.stamp]
         lettering = letter(cue.text, look, self._fonts, picture.box, self._aspect, taken)
-        return _Shown(cue, found[1] if found else [], Stamp(lettering, look, picture) if lettering else None)
+        stamp = Stamp(self.kernels, lettering, look, picture) if lettering else None
+        return _Shown(cue, found[1] if found else [], stamp)
 
     def _original(self, slots: list[Slot]) -> tuple[Picture, list[Track]] | None:
         """The block of old lines whose time agrees best with these frames, and a picture that shows it in full."""

@@ -16,6 +16,7 @@ class CpuKernels:
     accumulate = staticmethod(planes.accumulate)
     pack = staticmethod(planes.pack)
     composite = staticmethod(planes.composite)
+    overlay = staticmethod(planes.overlay)
     unshade = staticmethod(planes.unshade)
     from_rgb = staticmethod(colour.from_rgb)
     to_rgb = staticmethod(colour.to_rgb)

@@ -65,6 +65,11 @@ def composite(packed: np.ndarray, hole: np.ndarray, picture: Picture, box: Box) 
         np.copyto(view, plane[:rows, :columns], where=where[:rows, :columns])
 
 
+def overlay(plane: np.ndarray, clearness: np.ndarray, paint: np.ndarray, peak: int, step: int) -> None:
+    mixed: np.ndarray = cv2.add(cv2.multiply(plane, clearness, scale=1 / np.iinfo(plane.dtype).max), paint)
+    plane[...] = mixed if plane.dtype == np.uint8 else np.minimum(mixed, peak) // step * step
+
+
 def unshade(plane: np.ndarray, slope: float, offset: float, peak: int, step: int) -> None:
     levels = (plane * np.float32(slope) + np.float32(offset)).clip(0, peak)
     plane[...] = np.rint(levels / np.float32(step)) * step

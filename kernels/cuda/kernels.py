@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from ..interface import CELL, MATCH_SUMS, TONE_BINS
 from ..picture import Box, Picture
 from .array import DeviceArray
@@ -101,6 +103,11 @@ class CudaKernels(Queue):
 
     def unshade(self, plane: DeviceArray, slope: float, offset: float, peak: int, step: int) -> None:
         self.launch("unshade", plane.shape, plane, slope, offset, peak, step)
+
+    def overlay(self, plane: DeviceArray, clearness: DeviceArray, paint: DeviceArray, peak: int, step: int) -> None:
+        _expect(clearness, plane.shape)
+        _expect(paint, plane.shape)
+        self.launch("overlay", plane.shape, plane, clearness, paint, 1 / np.iinfo(plane.dtype).max, peak, step)
 
     def fill_step(self, rows: int, columns: int) -> CudaFillStep:
         return CudaFillStep(self, rows, columns)

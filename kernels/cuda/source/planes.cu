@@ -25,6 +25,13 @@ KERNEL unshade(View plane, float slope, float offset, int peak, int step) {
     });
 }
 
+KERNEL overlay(View plane, View clearness, View paint, float scale, int peak, int step) {
+    each_pixel(plane, [&](int y, int x) {
+        const float mixed = rintf(plane.get(y, x) * (clearness.get(y, x) * scale)) + paint.get(y, x);
+        plane.set(y, x, floorf(fminf(mixed, (float)peak) / step) * step);
+    });
+}
+
 // Both resizes count in whole fractions of a pixel: a float position is too coarse at the far side of a large picture.
 KERNEL resize_bilinear(View source, View out, float gain) {
     each_pixel(out, [&](int y, int x) {
