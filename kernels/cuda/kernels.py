@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from ..interface import CELL, MATCH_SUMS, TONE_BINS
 from ..picture import Box, Picture
 from .array import DeviceArray
@@ -107,7 +105,7 @@ class CudaKernels(Queue):
     def overlay(self, plane: DeviceArray, clearness: DeviceArray, paint: DeviceArray, peak: int, step: int) -> None:
         _expect(clearness, plane.shape)
         _expect(paint, plane.shape)
-        self.launch("overlay", plane.shape, plane, clearness, paint, 1 / np.iinfo(plane.dtype).max, peak, step)
+        self.launch("overlay", plane.shape, plane, clearness, paint, 1 / (256**plane.dtype.itemsize - 1), peak, step)
 
     def fill_step(self, rows: int, columns: int) -> CudaFillStep:
         return CudaFillStep(self, rows, columns)

@@ -57,11 +57,11 @@ class Phrases:
         self._wide_letters = sorted({letter for face in pack.faces for letter in face.advances if letter > "\u3000"})
 
     def voice(self, random: Random, unread_share: float, on_sign: bool = False) -> Voice:
-        """Signs all over the world have Latin letters, and any font is as likely there as the common ones."""
+        """On signs, Latin letters and kana vary most, and any font is as likely as the common ones."""
         shares = self._unread if self._unread and random.random() < unread_share else self._read
         language = random.choices(list(shares), list(shares.values()))[0]
-        if on_sign and "en" in shares and random.random() < 0.15:
-            language = "en"
+        if on_sign and random.random() < 0.3 and (branded := random.choice(("en", "ja"))) in shares:
+            language = branded
         faces = self._faces[language]
         return Voice(language, random.choices(faces, [1 if on_sign else face.weight for face in faces])[0])
 
@@ -92,7 +92,7 @@ class Phrases:
                 yield random.choice(self._wide_letters)
             elif style < 0.04:
                 yield "".join(random.choices(_SYMBOLS, k=random.randint(1, 7))) + " "
-            elif style > 0.72 and language == "ja" and self._loanwords and random.random() < 0.85:
+            elif style > 0.62 and language == "ja" and self._loanwords and random.random() < 0.85:
                 yield random.choice(self._loanwords)
             elif style > 0.975:  # A table, or a score.
                 yield _number(random) + " "

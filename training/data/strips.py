@@ -27,7 +27,7 @@ _BOX_ROWS = 29
 _STRETCH = 1.15
 PADDING = 128
 _LEAST_CONTRAST = 0.13
-_SIGN_SHARE = 0.4
+_SIGN_SHARE = 0.5
 
 
 @dataclass(frozen=True)
