@@ -118,8 +118,11 @@ def test_with_little_look_ahead_a_line_is_gone_on_its_first_frame(tmp_path, engi
         ("EVERУTHING", "EVERYTHING"),
         ("Это Windows", "Это Windows"),
         ("OK 好", "OK 好"),
-        ("Are y0u in the vide0?", "Are you in the video?"),
-        ("a 10th of v0.5 or x0", "a 10th of v0.5 or x0"),
+        ("тНЕ", "THE"),
+        ("ΤOYOTА cars", "TOYOTA cars"),
+        ("ΚΑΛΗΜΕΡΑ TO σπίτι", "ΚΑΛΗΜΕΡΑ ΤΟ σπίτι"),
+        ("Пётр I дал 5 кВА", "Пётр I дал 5 кВА"),
+        ("TNFα on eth0", "TNFα on eth0"),
     ],
 )
 def test_look_alike_letters_take_the_script_around_them(read, meant):

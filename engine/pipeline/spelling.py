@@ -1,26 +1,64 @@
-"""Settling what a reader cannot tell by looking: letters that Latin and Cyrillic share, and a 0 in a word."""
+"""Settling what a reader cannot tell by looking: the letters that Latin, Cyrillic and Greek share."""
 
 from __future__ import annotations
 
 import re
+import unicodedata
+from collections import Counter
 
-_LATIN, _CYRILLIC = "ABCEHKMOPTXYaceopxy", "АВСЕНКМОРТХУасеорху"
-_TO_CYRILLIC, _TO_LATIN = str.maketrans(_LATIN, _CYRILLIC), str.maketrans(_CYRILLIC, _LATIN)
-_ZERO_IN_WORD = re.compile(r"(?<=[a-z])0(?=[a-z]+\b)|(?<=[a-z]{3})0\b(?![.,]\d)")
+_TWINS = {
+    "LATIN": "ABCEHIKMNOPTXYZaceopxy",
+    "CYRILLIC": "АВСЕН КМ ОРТХУ асеорху",
+    "GREEK": "ΑΒ ΕΗΙΚΜΝΟΡΤΧΥΖ   ο   ",
+}
+"""Look-alikes stand one below the other."""
+_SHARED = set("".join(_TWINS.values()))
+_INTO = {
+    script: {
+        ord(other): own
+        for own, *others in zip(letters, *_TWINS.values(), strict=True)
+        for other in others
+        if " " not in (own, other)
+    }
+    for script, letters in _TWINS.items()
+}
+_SMALL_GREEK = re.compile("[α-ξπ-ω]")
 _WORD = re.compile(r"[^\W\d_]+")
 
 
 def one_script_per_word(text: str) -> str:
     """A word takes the script of its unmistakable letters; one that has none takes the line's."""
-    line_leaning = _cyrillic_lead(text)
+    line_script = _script_told_by(" ".join(word for word in _WORD.findall(text) if not _is_jumble(word)))
 
     def settle(match: re.Match[str]) -> str:
-        leaning = _cyrillic_lead(match[0]) or line_leaning
-        return match[0].translate(_TO_CYRILLIC if leaning > 0 else _TO_LATIN) if leaning else match[0]
+        word = match[0]
+        if _is_jumble(word) and line_script in (None, "LATIN"):
+            return word.upper().translate(_INTO["LATIN"])
+        if script := _script_told_by(word):
+            return word.translate(_INTO[script])
+        in_line_script = word.translate(_INTO[line_script]) if line_script else word
+        return in_line_script if len(_scripts(in_line_script)) == 1 else word
 
-    return _WORD.sub(settle, _ZERO_IN_WORD.sub("o", text))
+    return _WORD.sub(settle, text)
 
 
-def _cyrillic_lead(text: str) -> int:
-    telling = [letter for letter in text if letter.isalpha() and letter not in _LATIN + _CYRILLIC]
-    return sum("\u0400" <= letter <= "\u04ff" for letter in telling) - sum(letter < "\u0250" for letter in telling)
+def _is_jumble(word: str) -> bool:
+    """Latin capitals may come back as a mix of their twins, and of the small Cyrillic letters that look like those."""
+    mixed = len(_scripts(word)) > 1 or not (word.isupper() or word[1:].islower())
+    mostly_capitals = 2 * sum(map(str.isupper, word)) > len(word)
+    could_be_latin = word.upper().translate(_INTO["LATIN"]).isascii() and not _SMALL_GREEK.search(word)
+    return mixed and mostly_capitals and could_be_latin and not word.isascii()
+
+
+def _script_of(letter: str) -> str:
+    return unicodedata.name(letter, "").partition(" ")[0]
+
+
+def _scripts(word: str) -> set[str]:
+    return set(map(_script_of, word))
+
+
+def _script_told_by(text: str) -> str | None:
+    votes = Counter(_script_of(letter) for letter in text if letter.isalpha() and letter not in _SHARED)
+    first, second, _ = sorted(_TWINS, key=votes.__getitem__, reverse=True)
+    return first if votes[first] > votes[second] else None

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from heapq import nlargest
@@ -33,8 +31,6 @@ _SURELY_UPSIDE_DOWN = 0.9
 _MOST_VOTERS = 24
 _MOST_GROWTH = 2
 """At each end of a line, in steps of its height."""
-_WORD = re.compile(r"[^\W\d_]+")
-_TO_LATIN = str.maketrans("АВЕКМНОРСТУХΑΒΕΖΗΙΚΜΝΟΡΤΥΧ", "ABEKMHOPCTYXABEZHIKMNOPTYX")
 
 
 class SignReader:
@@ -111,7 +107,7 @@ class SignReader:
         self._reader.add_to_crop(picture, line, crop, 0)
         text, confidence = self._reader.read(crop)
         completeness = min(1, len(text) * _WIDEST_CHARACTER * line.height / line.width)
-        return Reading(one_script_per_word(_WORD.sub(_untangled, text)), confidence * completeness)
+        return Reading(one_script_per_word(text), confidence * completeness)
 
 
 def _looks_alike(luma: np.ndarray, line: OrientedBox, beyond: OrientedBox) -> bool:
@@ -119,15 +115,6 @@ def _looks_alike(luma: np.ndarray, line: OrientedBox, beyond: OrientedBox) -> bo
     ours, theirs = (np.percentile(levelled(luma, box, size, 16), (15, 85)) for box, size in ((line, 96), (beyond, 16)))
     inside = 0 < beyond.x < luma.shape[1] and 0 < beyond.y < luma.shape[0]
     return inside and bool(np.abs(ours - theirs).max() < 0.3 * np.ptp(ours))
-
-
-def _untangled(match: re.Match[str]) -> str:
-    """Latin capitals on a sign often come back as a jumble of their Cyrillic and Greek twins, of either case."""
-    word, latin = match[0], match[0].upper().translate(_TO_LATIN)
-    scripts = {unicodedata.name(letter, "").partition(" ")[0] for letter in word}
-    jumbled = len(scripts) > 1 or not (word.isupper() or word[1:].islower())
-    mostly_capitals = 2 * sum(map(str.isupper, word)) > len(word)
-    return latin if jumbled and mostly_capitals and latin.isascii() and not word.isascii() else word
 
 
 def consensus(readings: Sequence[Reading], excess_cost: float = 0.35) -> int:
