@@ -122,6 +122,9 @@ def test_with_little_look_ahead_a_line_is_gone_on_its_first_frame(tmp_path, engi
         ("ΤOYOTА cars", "TOYOTA cars"),
         ("ΚΑΛΗΜΕΡΑ TO σπίτι", "ΚΑΛΗΜΕΡΑ ΤΟ σπίτι"),
         ("Пётр I дал 5 кВА", "Пётр I дал 5 кВА"),
+        ("ー个加エ厂的门ロ", "一个加工厂的门口"),
+        ("エロ本とタ方のコーヒー", "エロ本とタ方のコーヒー"),
+        ("60ー80", "60-80"),
         ("TNFα on eth0", "TNFα on eth0"),
     ],
 )

@@ -1,4 +1,4 @@
-"""Settling what a reader cannot tell by looking: the letters that Latin, Cyrillic and Greek share."""
+"""Settling what a reader cannot tell by looking: the shapes that several scripts share."""
 
 from __future__ import annotations
 
@@ -23,6 +23,9 @@ _INTO = {
     for script, letters in _TWINS.items()
 }
 _SMALL_GREEK = re.compile("[α-ξπ-ω]")
+_KANA = re.compile("[ぁ-ヺ]")
+_LONE_KANA = re.compile("(?<=[一-鿿])[エロタニ](?![ぁ-ー])|(?<![ぁ-ー])[エロタニ](?=[一-鿿])")
+_INTO_HAN = str.maketrans("エロタニ", "工口夕二")
 _WORD = re.compile(r"[^\W\d_]+")
 
 
@@ -39,7 +42,15 @@ def one_script_per_word(text: str) -> str:
         in_line_script = word.translate(_INTO[line_script]) if line_script else word
         return in_line_script if len(_scripts(in_line_script)) == 1 else word
 
-    return _WORD.sub(settle, text)
+    return _WORD.sub(settle, _without_stray_kana(text))
+
+
+def _without_stray_kana(text: str) -> str:
+    """In a line with no other kana, these are the Chinese characters and the dashes that they look like."""
+    settled = _LONE_KANA.sub(lambda match: match[0].translate(_INTO_HAN), text)
+    if _KANA.search(settled):
+        return text
+    return re.sub("(?<=[一-鿿])ー|ー(?=[一-鿿])", "一", settled).replace("ー", "-")
 
 
 def _is_jumble(word: str) -> bool:

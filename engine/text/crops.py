@@ -5,8 +5,12 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
+from unburn.kernels.picture import Box
+
 from .found import Tone
 from .geometry import OrientedBox
+
+GROUND = 30
 
 
 def levelled(plane: np.ndarray, box: OrientedBox, columns: int, rows: int) -> np.ndarray:
@@ -22,11 +26,18 @@ def levelled(plane: np.ndarray, box: OrientedBox, columns: int, rows: int) -> np
     return cv2.resize(crop, (columns, rows), interpolation=cv2.INTER_AREA)
 
 
+def outside(picture: Box, box: OrientedBox, columns: int, rows: int) -> np.ndarray:
+    """Which pixels of the levelled `box` lie beyond the picture."""
+    corners = box.own(OrientedBox(picture.centre_x, picture.centre_y, *picture[2:]).corners) / box[2:4] + 0.5
+    inside = np.zeros((rows, columns), np.uint8)
+    return cv2.fillConvexPoly(inside, np.rint(corners * (columns, rows) - 0.5).astype(np.int32), (1,)) == 0
+
+
 def as_subtitle(crop: np.ndarray, line: np.ndarray, tone: Tone) -> np.ndarray:
     """`crop` made light on dark, at the contrast of a subtitle. `line` is the part of it that sets the levels."""
     low, high = np.percentile(line, (1, 99))
     luma = (crop - low if tone == "light" else high - crop) / max(high - low, 40)
-    return (30 + 195 * luma).clip(0, 255).astype(np.uint8)
+    return (GROUND + 195 * luma).clip(0, 255).astype(np.uint8)
 
 
 def tone_of(crop: np.ndarray) -> Tone:

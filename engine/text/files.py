@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import chain, pairwise
 from pathlib import Path
 
 import cv2
@@ -23,6 +25,7 @@ from unburn.pipeline.engine import Engine
 from .found import FoundText, Stay, TextLine
 from .layout import blocks_of
 from .looking import OVERLAY_ODDS, Looker
+from .spotting import Spotter
 from .tracks import Frame, Tracker
 
 INTERVAL = 0.2
@@ -30,7 +33,7 @@ LONGEST_INTERVAL = 2.0
 _WORKING_SIDE = 720
 """The short side at which a video is searched. A picture is never made smaller."""
 _MOST_MAGNIFIED = 2
-_MOST_HELD_BYTES = 256 << 20
+_MOST_HELD_BYTES = 128 << 20
 
 
 def read_text(
@@ -81,6 +84,7 @@ def _finest_scale(picture: Picture) -> float:
 
 
 def _in_picture(path: Path | None, picture: Picture, engine: Engine) -> FoundText:
+    outlines = Spotter(engine.backend).outlines(picture, max(1, _finest_scale(picture)))
     lines = [
         TextLine(
             line.text * line.legible,
@@ -90,7 +94,7 @@ def _in_picture(path: Path | None, picture: Picture, engine: Engine) -> FoundTex
             line.tone,
             (Stay(0, 0, line.box),),
         )
-        for line in Looker(engine.backend).look(picture, max(1, _finest_scale(picture)))
+        for line in Looker(engine.backend).look(picture, outlines)
     ]
     return FoundText(path, picture.box.width, picture.box.height, blocks_of(lines))
 
@@ -98,25 +102,37 @@ def _in_picture(path: Path | None, picture: Picture, engine: Engine) -> FoundTex
 def _in_video(
     source: Source, interval: float, engine: Engine, progress: Callable[[Progress], None] | None
 ) -> FoundText:
-    looker, tracker, due, duration = Looker(engine.backend), Tracker(), -np.inf, source.duration
-    held: list[Frame] = []
+    spotter, looker, tracker = Spotter(engine.backend), Looker(engine.backend), Tracker()
     count, picture = 0, None
-
-    def look(picture: Picture) -> None:
-        tracker.advance(held, partial(looker.look, picture, _finest_scale(picture)))
-        held.clear()
-
-    for count, frame in enumerate(upright_frames(source), 1):
-        picture = frame.picture
-        held.append(Frame(count - 1, frame.span, picture.y))
-        if frame.span.start >= due - 1e-3 or len(held) * picture.y.size > _MOST_HELD_BYTES:
-            look(picture)
-            due = frame.span.start + interval
-        if progress:
-            progress(Progress(count, min(1, frame.span.end / duration) if duration else None))
+    with ThreadPoolExecutor(1, "unburn-spotter") as worker:
+        begun = (
+            (frames, last, worker.submit(spotter.outlines, last, _finest_scale(last)))
+            for frames, last in _stretches(source, interval, progress)
+        )
+        # Taking them in pairs keeps the spotter one stretch ahead of the reader.
+        for stretch, _ in pairwise(chain(begun, [None])):
+            assert stretch
+            frames, picture, outlines = stretch
+            tracker.advance(frames, partial(looker.look, picture, outlines.result()))
+            count += len(frames)
     if picture is None:
         raise UsageError(f"{source.path}: has no frames to show")
-    if held:
-        look(picture)
     blocks, rate = blocks_of(tracker.finish()), float(source.video.rate)
     return FoundText(source.path, *picture.box[2:], blocks, count, rate, source.damage.within(Span()))
+
+
+def _stretches(
+    source: Source, interval: float, progress: Callable[[Progress], None] | None
+) -> Iterator[tuple[list[Frame], Picture]]:
+    """The frames from one search to the next, and the picture of the last of them, which is searched."""
+    held: list[Frame] = []
+    due, duration = -np.inf, source.duration
+    for number, frame in enumerate(upright_frames(source)):
+        held.append(Frame(number, frame.span, frame.picture.y))
+        if progress:
+            progress(Progress(number + 1, min(1, frame.span.end / duration) if duration else None))
+        if frame.span.start >= due - 1e-3 or len(held) * frame.picture.y.size > _MOST_HELD_BYTES:
+            yield held, frame.picture
+            held, due = [], frame.span.start + interval
+    if held:
+        yield held, frame.picture

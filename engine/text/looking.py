@@ -5,18 +5,24 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
 
 from unburn.kernels.picture import Picture
 from unburn.networks.interface import Backend, ReaderForm
 
+from .crops import levelled
 from .found import Tone
 from .geometry import OrientedBox
+from .outlines import Outline
 from .reading import GOOD_ENOUGH, SignReader
-from .spotting import Spotter
 
 _WORTH_TRYING = 0.78
 OVERLAY_ODDS = 0.4
 _OTHER_SIZE = 2.5
+_THUMBNAIL, _SAME_THUMBNAIL = (32, 8), 12
 _SURE_UNREAD = 0.86
 """The spotter's sureness above which a line counts though it cannot be read."""
 
@@ -48,26 +54,39 @@ class Sighted:
         return self.sureness + self.confidence + 0.15 * math.log(self.box.width)
 
 
+class _Refusal(NamedTuple):
+    box: OrientedBox
+    thumbnail: np.ndarray
+
+    def holds_in(self, luma: np.ndarray) -> bool:
+        return cv2.absdiff(levelled(luma, self.box, *_THUMBNAIL), self.thumbnail).max() < _SAME_THUMBNAIL
+
+
 class Looker:
-    """For one thread."""
+    """For one thread, and for the pictures of one input."""
 
     def __init__(self, backend: Backend) -> None:
-        kernels = backend.kernels.fork()
-        self._spotter, self._reader = Spotter(backend, kernels), SignReader(backend, kernels)
+        self._reader = SignReader(backend, backend.kernels.fork())
+        self._refusals: list[_Refusal] = []
 
-    def look(self, picture: Picture, finest: float, settled: Sequence[Sighted] = ()) -> list[Sighted]:
+    def look(self, picture: Picture, outlines: Sequence[Outline], settled: Sequence[Sighted] = ()) -> list[Sighted]:
         """`picture` is on the host, in 8 bits. Where sightings at several sizes overlap, the best read stays.
 
-        Lines that are `settled` are known to be there unchanged, and are not read again."""
-        outlines = self._spotter.outlines(picture, finest)
-        read = list(settled)
+        Lines that are `settled` are known to be there unchanged, and are not read again; nor is what has not changed
+        since it proved to be no text."""
+        read, refused = list(settled), [refusal for refusal in self._refusals if refusal.holds_in(picture.y)]
+        self._refusals = []
         for box, sureness, _ in sorted(outlines, key=lambda outline: -outline.sureness):
-            if not any((line.confidence > GOOD_ENOUGH or line in settled) and _holds(line.box, box) for line in read):
+            if refusal := next((refusal for refusal in refused if refusal.box.iou(box) > 0.8), None):
+                self._refusals.append(refusal)
+            elif not any((line.confidence > GOOD_ENOUGH or line in settled) and _holds(line.box, box) for line in read):
                 # Real overlays are softer than drawn ones, and look most like those at the smaller sizes.
                 overlay = max(other.overlay for other in outlines if overlap(other.box, box) > 0.7)
                 read.append(
                     Sighted(*self._reader.read(picture, box, thorough=sureness > _WORTH_TRYING), sureness, overlay)
                 )
+                if not read[-1].convincing:
+                    self._refusals.append(_Refusal(box, levelled(picture.y, box, *_THUMBNAIL)))
         kept: list[Sighted] = []
         for line in sorted(read, key=lambda line: -line.merit):
             if line.convincing and not any(_clash(line, other) for other in kept):

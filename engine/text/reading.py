@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from heapq import nlargest
 
 import numpy as np
-from rapidfuzz.distance import LCSseq
 
 from unburn.kernels.interface import Kernels
 from unburn.kernels.picture import Picture
@@ -15,9 +12,10 @@ from unburn.networks.interface import Backend, ReaderForm
 from unburn.pipeline.read import LineReader, Reading
 from unburn.pipeline.spelling import one_script_per_word
 
-from .crops import as_subtitle, levelled, tone_of
+from .crops import GROUND, as_subtitle, levelled, outside, tone_of
 from .found import Tone
 from .geometry import OrientedBox
+from .voting import consensus
 
 GOOD_ENOUGH = 0.95
 _MARGIN = 9
@@ -27,8 +25,8 @@ _WIDEST_CHARACTER = 1.5
 _RETRIES = ((1.15, 0.6, 0, 1), (1, 0, 0.05, 0.8), (1, 0.3, 0, 1.3), (1.25, 0.3, 0.05, 1), (0.9, 0, -0.03, 1.1))
 """Height, added length, shift downwards and stretch: a box is seldom exact, logos are wide, and boards seen from the
 side narrow."""
+_HOPELESS = 0.6
 _SURELY_UPSIDE_DOWN = 0.9
-_MOST_VOTERS = 24
 _MOST_GROWTH = 2
 """At each end of a line, in steps of its height."""
 
@@ -54,7 +52,7 @@ class SignReader:
                     best, score, stacked, reading = turned, other.confidence - handicap, bool(pitch), other
         if thorough and steep and not stacked:
             reading = self._retried(picture, best, tone, reading)
-        if not stacked and reading.text:
+        if not stacked and not _is_hopeless([reading]):
             best, reading = self._grown(picture, best, tone, reading)
         return best, *reading, tone
 
@@ -77,25 +75,30 @@ class SignReader:
     def _retried(self, picture: Picture, box: OrientedBox, tone: Tone, first: Reading) -> Reading:
         readings = [first]
         for height, longer, shift, stretch in _RETRIES:
-            if readings[-1].confidence > GOOD_ENOUGH:
+            if readings[-1].confidence > GOOD_ENOUGH or (len(readings) > 1 and _is_hopeless(readings)):
                 break
             other = box._replace(width=box.width + longer * box.height, height=box.height * height)
             readings.append(
                 self._reading(self._crop(picture, other.moved(box.axes[1] * box.height * shift), tone, stretch))
             )
-        return readings[consensus(readings)]
+        return consensus(readings, in_parts=False)[1]
 
     def _levelled(self, picture: Picture, box: OrientedBox, stretch: float = 1) -> np.ndarray:
         """The reader's channels, with a margin."""
-        zoom = self._rows / box.height
-        columns, rows = max(4, round(box.width * zoom * stretch)) + 2 * _MARGIN, self._rows + 2 * _MARGIN
-        wider = box._replace(width=columns / zoom / stretch, height=rows / zoom)
+        wider, columns, rows = self._with_margin(box, stretch)
         planes = picture.planes[: self._form.channels]
         return np.stack([levelled(plane, wider.scaled(len(plane) / len(picture.y)), columns, rows) for plane in planes])
+
+    def _with_margin(self, box: OrientedBox, stretch: float) -> tuple[OrientedBox, int, int]:
+        """And its columns and rows when levelled."""
+        zoom = self._rows / box.height
+        columns, rows = max(4, round(box.width * zoom * stretch)) + 2 * _MARGIN, self._rows + 2 * _MARGIN
+        return box._replace(width=columns / zoom / stretch, height=rows / zoom), columns, rows
 
     def _crop(self, picture: Picture, box: OrientedBox, tone: Tone, stretch: float = 1) -> np.ndarray:
         planes = self._levelled(picture, box, stretch)
         planes[0] = as_subtitle(planes[0], planes[0, _MARGIN:-_MARGIN, _MARGIN:-_MARGIN], tone)
+        planes[0, outside(picture.box, *self._with_margin(box, stretch))] = GROUND
         return planes
 
     def _reading(self, planes: np.ndarray) -> Reading:
@@ -110,29 +113,15 @@ class SignReader:
         return Reading(one_script_per_word(text), confidence * completeness)
 
 
+def _is_hopeless(readings: Sequence[Reading]) -> bool:
+    return max(reading.confidence for reading in readings) < _HOPELESS
+
+
 def _looks_alike(luma: np.ndarray, line: OrientedBox, beyond: OrientedBox) -> bool:
     """Whether `beyond` is in the picture and has the line's dark and light tones."""
     ours, theirs = (np.percentile(levelled(luma, box, size, 16), (15, 85)) for box, size in ((line, 96), (beyond, 16)))
     inside = 0 < beyond.x < luma.shape[1] and 0 < beyond.y < luma.shape[0]
     return inside and bool(np.abs(ours - theirs).max() < 0.3 * np.ptp(ours))
-
-
-def consensus(readings: Sequence[Reading], excess_cost: float = 0.35) -> int:
-    """The index of the reading whose characters the surest readings share most, less those that they do not.
-
-    `excess_cost` is for each character by which it is longer than another; low where the others may be mere parts."""
-    weights: defaultdict[str, float] = defaultdict(float)
-    for text, confidence in readings:
-        weights[text] += confidence**10
-    voters = nlargest(_MOST_VOTERS, weights, key=weights.__getitem__)
-
-    def support(text: str) -> float:
-        shared = np.array([LCSseq.similarity(text, other) for other in voters])
-        common = np.minimum(len(text), [len(other) for other in voters])
-        return float((shared - 0.35 * common - excess_cost * (len(text) - common)) @ [weights[v] for v in voters])
-
-    chosen = max(voters, key=support)
-    return max(range(len(readings)), key=lambda index: (readings[index].text == chosen, readings[index].confidence))
 
 
 def _other_ways(box: OrientedBox) -> Iterator[tuple[OrientedBox, float, float]]:

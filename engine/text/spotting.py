@@ -10,7 +10,6 @@ import cv2
 import numpy as np
 
 from unburn.kernels.cpu import CpuKernels
-from unburn.kernels.interface import Kernels
 from unburn.kernels.picture import Array, Box, Picture
 from unburn.networks.interface import SPOTTER_PLANES, Backend
 from unburn.networks.models import ALL_SIGNATURES
@@ -31,8 +30,10 @@ _OTHER_BOARD = 50
 
 
 class Spotter:
-    def __init__(self, backend: Backend, kernels: Kernels) -> None:
-        self._backend, self._kernels = backend, kernels
+    """For one thread at a time."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend, self._kernels = backend, backend.kernels.fork()
         self._bound = lru_cache(8)(self._bind)
 
     def outlines(self, picture: Picture, finest: float) -> list[Outline]:

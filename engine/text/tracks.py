@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from statistics import fmean, median
 from typing import NamedTuple
@@ -21,7 +21,7 @@ from .crops import levelled
 from .found import Kind, Stay, TextLine
 from .geometry import OrientedBox
 from .looking import OVERLAY_ODDS, Sighted, overlap
-from .reading import consensus
+from .voting import consensus
 
 _PATCH_ROWS = 20
 _LEAST_LIKENESS = 0.55
@@ -211,7 +211,8 @@ def _best_reading(sightings: list[Sighted]) -> Sighted:
     width = median(line.box.width / line.box.height for line in sightings)
     whole = [line for line in sightings if line.box.width / line.box.height >= width / 2]
     legible = [line for line in whole if line.legible] or whole
-    return legible[consensus([Reading(line.text, line.confidence) for line in legible], excess_cost=0.1)]
+    index, reading = consensus([Reading(line.text, line.confidence) for line in legible], in_parts=True)
+    return replace(legible[index], text=reading.text)
 
 
 class Tracker:
