@@ -3,6 +3,7 @@
 import json
 from fractions import Fraction
 from pathlib import Path
+from random import Random
 
 import av
 import cv2
@@ -15,10 +16,12 @@ import unburn
 from unburn import FoundText, TextLine, UsageError
 from unburn.bench.scenes import panorama
 from unburn.cli import main
+from unburn.pipeline.read import Reading
 from unburn.text.formats import as_dict, as_viper
 from unburn.text.found import Stay
 from unburn.text.geometry import OrientedBox
 from unburn.text.layout import blocks_of
+from unburn.text.voting import consensus
 
 WHITE, NAVY = (250, 250, 250), (20, 30, 90)
 
@@ -97,20 +100,46 @@ def test_exif_rotation_and_transparency(engine, tmp_path):
     )
 
 
+def filmed(path, frames):
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("libx264", Fraction(25), {"crf": "14"}, width=320, height=192)
+        for rgb in frames:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(rgb, "rgb24")))
+        container.mux(stream.encode())
+    return path
+
+
 @pytest.fixture(scope="module")
 def clip(tmp_path_factory):
     """A sign in a scene that pans by 3 pixels a frame, and two subtitles, one straight after the other."""
     path, scene = tmp_path_factory.mktemp("text") / "clip.mp4", written(ground(400), "harbour", 230, 50)
-    with av.open(str(path), "w") as container:
-        stream = container.add_stream("libx264", Fraction(25), {"crf": "14"}, width=320, height=192)
-        for number in range(21):
-            rgb = scene[:, 3 * number : 3 * number + 320].copy()
-            if 2 <= number < 18:
-                words = "where are you going" if number < 9 else "nobody will tell me"
-                rgb = written(rgb, words, 160, 165, 20, 0, WHITE, None, 2)
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(rgb, "rgb24")))
-        container.mux(stream.encode())
-    return path
+    frames = [scene[:, 3 * number : 3 * number + 320].copy() for number in range(21)]
+    for number in range(2, 18):
+        words = "where are you going" if number < 9 else "nobody will tell me"
+        frames[number] = written(frames[number], words, 160, 165, 20, 0, WHITE, None, 2)
+    return filmed(path, frames)
+
+
+def test_a_sign_that_is_always_partly_hidden_is_read_whole(engine, tmp_path):
+    scene = written(ground(480), "HARBOUR MARKET", 240, 60)
+    frames = [scene[:, 50 + 2 * number : 370 + 2 * number].copy() for number in range(31)]
+    for number, frame in enumerate(frames):
+        cv2.line(frame, (110 + 3 * number, 0), (110 + 3 * number, 192), (150, 90, 60), 12)
+    found = unburn.read_text(filmed(tmp_path / "a.mp4", frames), engine=engine)
+    assert [(line.text, line.first, line.last) for line in found.lines] == [("HARBOUR MARKET", 0, 30)]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_readings_with_a_fault_each_vote_for_the_true_text(seed):
+    random, truth = Random(seed), "".join(Random(seed).sample("abcdefghijklmnopqrstuvwxyz木下グル", 15))
+    readings = []
+    for at in range(1, 15, 3):
+        fault = random.choice(("", "#", truth[at] + "#"))
+        readings.append(Reading(truth[:at] + fault + truth[at + 1 :], random.uniform(0.9, 0.95)))
+    for in_parts in (False, True):
+        assert consensus(readings, in_parts)[1].text == truth
+    parts = [Reading(truth[start : start + 11], 0.9) for start in (0, 1, 2, 3, 4, 0, 4)]
+    assert consensus(parts, in_parts=True)[1].text == truth
 
 
 def test_tracks_follow_a_sign_and_give_subtitles_their_exact_frames(engine, clip):

@@ -21,6 +21,7 @@ from .crops import levelled
 from .found import Kind, Stay, TextLine
 from .geometry import OrientedBox
 from .looking import OVERLAY_ODDS, Sighted, overlap
+from .reading import GOOD_ENOUGH
 from .voting import consensus
 
 _PATCH_ROWS = 20
@@ -28,6 +29,8 @@ _LEAST_LIKENESS = 0.55
 _UNCHANGED = 0.93
 _REACH = 0.04
 """How far a line is looked for from one frame to the next, as a share of the picture's longer side."""
+_DRIFT = 0.5
+"""In pixels a frame."""
 _MOST_MISSES = 5
 _ENOUGH_READINGS = 3
 _CAMERA_SIDE = 192
@@ -162,8 +165,10 @@ class _Track:
         shared = overlap(box, line.box)
         if shared < 0.5 or not 0.6 < line.box.height / box.height < 1.7:
             return 0
-        if self.moves:  # It may be entering or leaving the picture, or passing behind something.
-            return shared if not lost or fuzz.partial_ratio(known.text, line.text) > 60 else 0
+        if self.moves or (lost and math.hypot(*self.speed) > _DRIFT):
+            # It may be entering or leaving the picture, or passing behind something.
+            doubtful = min(known.confidence, line.confidence) < GOOD_ENOUGH
+            return shared if not lost or doubtful or fuzz.partial_ratio(known.text, line.text) > 60 else 0
         if lost:
             return 0
         changed = self.steps[self.last].likeness < _UNCHANGED or line.box.width > box.width + box.height
