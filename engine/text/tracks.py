@@ -172,8 +172,7 @@ class _Track:
         if lost:
             return 0
         changed = self.steps[self.last].likeness < _UNCHANGED or line.box.width > box.width + box.height
-        rewritten = changed and min(known.confidence, line.confidence) > 0.93 and _letters(known) != _letters(line)
-        return 0 if rewritten else box.iou(line.box)
+        return 0 if changed and _say_other_things(known, line) else box.iou(line.box)
 
     def bridge(self, frames: Sequence[Frame], line: Sighted) -> None:
         """In a straight line over the frames in which the line was lost, up to its sighting in the last one."""
@@ -207,8 +206,10 @@ class _Track:
         )
 
 
-def _letters(line: Sighted) -> str:
-    return "".join(filter(str.isalnum, line.text.casefold()))
+def _say_other_things(first: Sighted, second: Sighted) -> bool:
+    """A small difference counts only between very sure readings."""
+    likeness = fuzz.ratio(*("".join(filter(str.isalnum, line.text.casefold())) for line in (first, second)))
+    return likeness < 100 and min(first.confidence, second.confidence) > (0.93 if likeness < 75 else 0.98)
 
 
 def _best_reading(sightings: list[Sighted]) -> Sighted:

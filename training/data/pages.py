@@ -106,7 +106,7 @@ def _add_cue(studio: Studio, random: Random, canvas: _Canvas, families: list[lis
     vertical = all(len(lettering.text) == 1 for lettering in family)
     for _ in range(6 if vertical else random.choices((1, 2, 3), (40, 48, 12))[0]):
         lettering = random.choice(family)
-        overlay = paint(lettering, look, _emoji(studio, random))
+        overlay = paint(lettering, look, studio.emoji(random, 0.05))
         left, above, right, below = overlay.box
         if top + (below - above) * 0.6 > rows:
             break
@@ -122,11 +122,6 @@ def _second_language(
 ) -> tuple[list[Lettering], Look]:
     family = random.choice([family for family in families if 0.45 < family[0].setting.em / em < 1.6])
     return family, random.choice((look, random_look(random, box_share=0)))
-
-
-def _emoji(studio: Studio, random: Random) -> np.ndarray | None:
-    emoji = studio.pack.emoji
-    return emoji[random.randrange(len(emoji))] if len(emoji) and random.random() < 0.05 else None
 
 
 def _add_sign(random: Random, picture: np.ndarray, lettering: Lettering) -> None:

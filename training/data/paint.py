@@ -11,6 +11,8 @@ import numpy as np
 from .lettering import Lettering, with_room
 
 LUMA = np.array((0.299, 0.587, 0.114), np.float32)
+EMOJI_ROOM = 1.35
+"""In ems, after the line."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ def random_look(random: Random, box_share: float = 0.08) -> Look:
 def paint(lettering: Lettering, look: Look, emoji: np.ndarray | None = None) -> Overlay:
     em = lettering.setting.em
     if emoji is not None:
-        lettering = with_room(lettering, round(em * 1.35))
+        lettering = with_room(lettering, round(em * EMOJI_ROOM))
     left, top, right, bottom = lettering.box
     rows, columns = lettering.fill.shape
     layers = np.zeros((rows, columns, 4), np.float32)

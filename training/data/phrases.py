@@ -92,7 +92,7 @@ class Phrases:
                 yield random.choice(self._wide_letters)
             elif style < 0.04:
                 yield "".join(random.choices(_SYMBOLS, k=random.randint(1, 7))) + " "
-            elif style > 0.62 and language == "ja" and self._loanwords and random.random() < 0.85:
+            elif style > 0.72 and language == "ja" and self._loanwords and random.random() < 0.85:
                 yield random.choice(self._loanwords)
             elif style > 0.975:  # A table, or a score.
                 yield _number(random) + " "

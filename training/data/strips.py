@@ -17,7 +17,7 @@ from .backdrops import random_backdrop
 from .damage import grainy, sharpened, softened, through_h264
 from .display import sign_letterings
 from .lettering import ABOVE_BASELINE, BELOW_BASELINE, Lettering, random_setting
-from .paint import LUMA, Look, contrast, lay, paint, random_colour, random_look
+from .paint import EMOJI_ROOM, LUMA, Look, contrast, lay, paint, random_colour, random_look
 from .phrases import WIDE
 from .studio import Studio
 
@@ -62,7 +62,7 @@ def draw_strips(studio: Studio, random: Random, unread_share: float) -> list[Str
     if not letterings:
         return []
     rows = math.ceil(max(line.box[3] - line.box[1] for line in letterings) * (0.95 if on_sign else 0.75)) * 2
-    columns = math.ceil(max(line.box[2] - line.box[0] for line in letterings) / 2 + size) * 2
+    columns = math.ceil(max(line.box[2] - line.box[0] for line in letterings) / 2 + 1.6 * size) * 2
     drawn = [_drawn(studio, random, line, letterings, (rows, columns), on_sign) for line in letterings]
     sheet = through_h264([np.vstack([picture for picture, _ in drawn])], round(random.triangular(14, 40, 24)), random)
     strips = []
@@ -82,12 +82,14 @@ def _drawn(
     if random.random() < 0.35:  # The mean of several frames has a blurred background.
         picture = cv2.blur(picture, (random.randint(2, 24), random.randint(1, 8)))
     look = random_look(random, box_share=0.1)
+    emoji = None if on_sign else studio.emoji(random, 0.1)  # It has no class, and is to be passed over.
     left, top, right, bottom = line.box
+    right += EMOJI_ROOM * em * (emoji is not None)
     x, y = round((columns - left - right) / 2), round((rows - top - bottom) / 2)
     box = left + x, top + y, right + x, bottom + y
     if on_sign and random.random() < 0.85:
         look = _on_board(random, picture, box, look)
-    layers = paint(line, look).layers
+    layers = paint(line, look, emoji).layers
     visible = contrast(picture, layers, x, y) > _LEAST_CONTRAST
     if random.random() < 0.2:
         pitch = (bottom - top + em * random.uniform(-0.1, 0.15)) * random.choice((-1, 1))

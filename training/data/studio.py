@@ -5,6 +5,8 @@ from __future__ import annotations
 from functools import cached_property
 from random import Random
 
+import numpy as np
+
 from .lettering import Lettering, Setting, draw_lines
 from .pack import Footage, Pack
 from .phrases import Phrases, Voice
@@ -21,6 +23,10 @@ class Studio:
     @property
     def footage(self) -> Footage:
         return self.pack.validation if self.held_out else self.pack.training
+
+    def emoji(self, random: Random, share: float) -> np.ndarray | None:
+        emoji = self.pack.emoji
+        return emoji[random.randrange(len(emoji))] if len(emoji) and random.random() < share else None
 
     def letterings(self, random: Random, voice: Voice, lines: list[tuple[Setting, float]]) -> list[Lettering]:
         """A random line for each setting, about as many pixels wide as the number beside it."""
