@@ -60,7 +60,8 @@ def _aligned(text: str, other: str) -> list[str]:
     """What `other` has before each character of `text`, and in its place, and after the last: one character or none."""
     ballot = [""] * (2 * len(text) + 1)
     ballot[1::2] = text
-    for kind, ours, theirs in Levenshtein.editops(text, other).as_list():
+    for edit in Levenshtein.editops(text, other):
+        kind, ours, theirs = edit.tag, edit.src_pos, edit.dest_pos
         if kind != "insert":
             ballot[2 * ours + 1] = other[theirs] if kind == "replace" else ""
         elif not ours or not ballot[2 * ours]:
