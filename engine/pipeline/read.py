@@ -47,7 +47,8 @@ class LineReader:
             self._kernels.resize(plane[area.slices], scaled, picture.gain)
             self._kernels.accumulate(scaled, channel[target.slices], 1 / (count + 1), count / (count + 1))
 
-    def read(self, crop: Array) -> Reading:
+    def read(self, crop: Array, gap_weight: float = 0.0) -> Reading:
+        """With a `gap_weight`, doubt about the gaps counts too: a character may have been lost in one."""
         kernels, form, columns = self._kernels, self._form, -(-(crop.shape[1] + _PADDING) // _PADDING) * _PADDING
         line = kernels.zeros((1, form.channels, form.rows, columns), np.float32)
         kernels.assign(0.5, line)
@@ -62,7 +63,8 @@ class LineReader:
         printed = [float(peak) for character, peak in characters if character != " "]
         text = " ".join("".join(character for character, _ in characters).split())
         fewest = crop.shape[1] / (form.rows * form.box_share * form.stretch) / form.widest_character
-        sureness = sum(printed) / max(1, len(printed), fewest)
+        lost = gap_weight * float(np.sum(1 - confidence[classes == 0]))
+        sureness = sum(printed) / max(1, len(printed) + lost, fewest)
         return Reading(
             logical_order(text), float(np.interp(sureness, (0, form.legible, 1), (0, ReaderForm.legible, 1)))
         )

@@ -22,7 +22,7 @@ _MARGIN = 9
 """Around a levelled line, in its pixels."""
 _WIDEST_CHARACTER = 1.5
 """In line heights. Fewer characters than that allows mean that the reader skipped some."""
-_RETRIES = ((1.15, 0.6, 0, 1), (1, 0, 0.05, 0.8), (1, 0.3, 0, 1.3), (1.25, 0.3, 0.05, 1), (0.9, 0, -0.03, 1.1))
+_RETRIES = ((1.15, 0.6, 0, 1), (0.85, 0.2, 0, 1), (1, 0, 0.05, 0.8), (1, 0.3, 0, 1.3), (0.85, 0, -0.02, 1.25))
 """Height, added length, shift downwards and stretch: a box is seldom exact, logos are wide, and boards seen from the
 side narrow."""
 _HOPELESS = 0.6
@@ -108,7 +108,7 @@ class SignReader:
         line = picture.box.grown(-_MARGIN, -_MARGIN)
         crop = self._reader.new_crop(line)
         self._reader.add_to_crop(picture, line, crop, 0)
-        text, confidence = self._reader.read(crop)
+        text, confidence = self._reader.read(crop, gap_weight=0.5)
         completeness = min(1, len(text) * _WIDEST_CHARACTER * line.height / line.width)
         return Reading(one_script_per_word(text), confidence * completeness)
 
