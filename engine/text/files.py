@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
 from itertools import chain, pairwise
 from pathlib import Path
@@ -32,6 +33,7 @@ INTERVAL = 0.2
 LONGEST_INTERVAL = 2.0
 _WORKING_SIDE = 720
 """The short side at which a video is searched. A picture is never made smaller."""
+_HASTE = 3
 _MOST_MAGNIFIED = 2
 _MOST_HELD_BYTES = 128 << 20
 
@@ -45,8 +47,8 @@ def read_text(
 ) -> FoundText:
     """Find and read all the text in an image file, a video file or a uint8 RGB array.
 
-    A video is searched every `interval` seconds, and lines are followed through the frames between; `progress` is
-    called for each frame. Raises `UsageError` for an input that cannot be used. Threads may share one `engine`.
+    A video is searched at least every `interval` seconds, and lines are followed through the frames between. `progress`
+    is called for each frame. Raises `UsageError` for an input that cannot be used. Threads may share one `engine`.
     """
     if not 0 <= interval <= LONGEST_INTERVAL:
         raise UsageError(f"The interval is {interval:g}; give seconds from 0, for every frame, to {LONGEST_INTERVAL:g}")
@@ -104,11 +106,9 @@ def _in_video(
 ) -> FoundText:
     spotter, looker, tracker = Spotter(engine.backend), Looker(engine.backend), Tracker()
     count, picture = 0, None
-    with ThreadPoolExecutor(1, "unburn-spotter") as worker:
-        begun = (
-            (frames, last, worker.submit(spotter.outlines, last, _finest_scale(last)))
-            for frames, last in _stretches(source, interval, progress)
-        )
+    stretches = _stretches(source, lambda: interval / (_HASTE if tracker.wants_readings else 1), progress)
+    with ThreadPoolExecutor(1, "unburn-spotter") as worker, closing(stretches):
+        begun = ((held, last, worker.submit(spotter.outlines, last, _finest_scale(last))) for held, last in stretches)
         # Taking them in pairs keeps the spotter one stretch ahead of the reader.
         for stretch, _ in pairwise(chain(begun, [None])):
             assert stretch
@@ -122,8 +122,8 @@ def _in_video(
 
 
 def _stretches(
-    source: Source, interval: float, progress: Callable[[Progress], None] | None
-) -> Iterator[tuple[list[Frame], Picture]]:
+    source: Source, interval: Callable[[], float], progress: Callable[[Progress], None] | None
+) -> Generator[tuple[list[Frame], Picture], None, None]:
     """The frames from one search to the next, and the picture of the last of them, which is searched."""
     held: list[Frame] = []
     due, duration = -np.inf, source.duration
@@ -133,6 +133,6 @@ def _stretches(
             progress(Progress(number + 1, min(1, frame.span.end / duration) if duration else None))
         if frame.span.start >= due - 1e-3 or len(held) * frame.picture.y.size > _MOST_HELD_BYTES:
             yield held, frame.picture
-            held, due = [], frame.span.start + interval
+            held, due = [], frame.span.start + interval()
     if held:
         yield held, frame.picture

@@ -32,7 +32,7 @@ _REACH = 0.04
 _DRIFT = 0.5
 """In pixels a frame."""
 _MOST_MISSES = 5
-_ENOUGH_READINGS = 3
+_ENOUGH_READINGS, _MOST_WANTED_READINGS = 3, 20
 _CAMERA_SIDE = 192
 
 
@@ -121,6 +121,14 @@ class _Track:
     def moves(self) -> bool:
         return self.motion.own > max(2, 0.3 * self.box.height)
 
+    @property
+    def wants_readings(self) -> bool:
+        """A passing sign is cut off, blurred or hidden in most frames, and soon gone."""
+        last = self.sightings[-_ENOUGH_READINGS:]
+        agreed = len(last) == _ENOUGH_READINGS and len({line.text for line in last}) == 1
+        worth_it = self.moves and any(line.legible for line in last)
+        return worth_it and not agreed and len(self.sightings) < _MOST_WANTED_READINGS
+
     def is_settled(self, frame: Frame) -> bool:
         still = self.last == frame.number and self.box == self.sightings[-1].box
         return still and len(self.sightings) >= _ENOUGH_READINGS and self.steps[self.last].likeness > _UNCHANGED
@@ -181,6 +189,17 @@ class _Track:
             box = start.moved((line.box.centre - start.centre) * index / len(lost))
             self.steps[frame.number] = _Step(frame.span, box, _LEAST_LIKENESS)
 
+    def inherits(self, other: _Track) -> bool:
+        """Take over the past of `other`, if that is the same line: one may be found in pieces for a while."""
+        joins = other.first >= self.first or (other.moves and other.last >= self.first - 1)
+        if not joins or fuzz.partial_ratio(*(_best_reading(track.sightings).text for track in (self, other))) < 70:
+            return False
+        if other.first < self.first:
+            self.steps |= {number: other.steps[number] for number in range(other.first, self.first)}
+            self.first, self.motion = other.first, other.motion
+        self.sightings[:0] = other.sightings
+        return True
+
     def as_line(self) -> TextLine:
         best = _best_reading(self.sightings)
         boxes = [self.steps[number].box if self.moves else best.box for number in range(self.first, self.last + 1)]
@@ -227,6 +246,10 @@ class Tracker:
         self._lines: list[TextLine] = []
         self._thumbnail: np.ndarray | None = None
 
+    @property
+    def wants_readings(self) -> bool:
+        return any(track.wants_readings for track in self._open)
+
     def advance(self, frames: Sequence[Frame], look: Callable[[list[Sighted]], list[Sighted]]) -> None:
         """`frames` are all those since the last call, and `look` finds the last one's lines, given the settled ones."""
         now, pan = frames[-1], self._pan(frames) / len(frames)
@@ -246,8 +269,10 @@ class Tracker:
             track.follow_back(frames[:-1], pan, [rival for rival in unseen if overlap(rival.box, line.box) > 0.3])
         for track in unseen:
             track.misses += 1
-            absorbed = any(overlap(track.box, line.box) > 0.5 for line in seen)
-            if track.last < now.number or track.misses > _MOST_MISSES or absorbed:
+            heir = next((t for t in self._open if t not in unseen and overlap(track.box, t.box) > 0.5), None)
+            if heir and heir.inherits(track):
+                self._open.remove(track)
+            elif track.last < now.number or track.misses > _MOST_MISSES or heir:
                 self._close(track)
 
     def finish(self) -> list[TextLine]:
