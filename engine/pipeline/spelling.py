@@ -1,4 +1,4 @@
-"""Settling what a reader cannot tell by looking: the shapes that several scripts share."""
+"""Settling what a reader cannot tell by looking: the shapes that several letters or scripts share."""
 
 from __future__ import annotations
 
@@ -26,6 +26,16 @@ _SMALL_GREEK = re.compile("[α-ξπ-ω]")
 _KANA = re.compile("[ぁ-ヺ]")
 _LONE_KANA = re.compile("(?<=[一-鿿])[エロタニ](?![ぁ-ー])|(?<![ぁ-ー])[エロタニ](?=[一-鿿])")
 _INTO_HAN = str.maketrans("エロタニ", "工口夕二")
+_CAPITAL_I = re.compile(
+    r"""(?<![\w'’]) (?<!\w[-/]) (?<!\d\ ) l (?= (['’](m|ll|ve|d))? (?![\w'’]|[-/]\w) )  # The pronoun, but no litre.
+    | (^ | (?<=[-.?!—]\ ) | (?<=^[-"“])) l (?= (t|ts|f|n|s|sn|l|ls|ch|m|st)\b )          # A sentence's first word.
+    | (?<![\w'’]) l (?!mao) (?= [bcdfgkmnrstvz][a-z]*[aeiou][a-z] )                      # Hardly any word starts so.
+    | (?<![\w'’]) lI (?![A-Z])                                                           # One stroke, read as both.
+    | (?<=[A-Z]) l (?=[A-Z]{2}) | (?<=[A-Z]{2}) l (?=[A-Z])                              # Among capitals.
+    """,
+    re.VERBOSE,
+)
+"""Many fonts draw I and l alike."""
 _WORD = re.compile(r"[^\W\d_]+")
 
 
@@ -42,7 +52,7 @@ def one_script_per_word(text: str) -> str:
         in_line_script = word.translate(_INTO[line_script]) if line_script else word
         return in_line_script if len(_scripts(in_line_script)) == 1 else word
 
-    return _WORD.sub(settle, _without_stray_kana(text))
+    return _CAPITAL_I.sub("I", _WORD.sub(settle, _without_stray_kana(text)))
 
 
 def _without_stray_kana(text: str) -> str:
