@@ -17,18 +17,14 @@ from rapidfuzz import fuzz
 from unburn.media.spans import Span
 from unburn.pipeline.read import Reading
 
-from .crops import levelled
 from .found import Kind, Stay, TextLine
 from .geometry import OrientedBox
 from .looking import OVERLAY_ODDS, Sighted, overlap
+from .patches import UNCHANGED, Patch
 from .reading import GOOD_ENOUGH
 from .voting import consensus
 
-_PATCH_ROWS = 20
 _LEAST_LIKENESS = 0.55
-_UNCHANGED = 0.93
-_REACH = 0.04
-"""How far a line is looked for from one frame to the next, as a share of the picture's longer side."""
 _DRIFT = 0.5
 """In pixels a frame."""
 _MOST_MISSES = 5
@@ -46,48 +42,6 @@ class _Step(NamedTuple):
     span: Span
     box: OrientedBox
     likeness: float
-
-
-class _Patch:
-    """A line's fine detail, in which its strokes outweigh the background."""
-
-    def __init__(self, luma: np.ndarray, box: OrientedBox) -> None:
-        self._zoom = min(1, _PATCH_ROWS / box.height)
-        self._size = np.maximum(3, np.rint(np.array(box[2:4]) * self._zoom)).astype(int)
-        self._detail = self._detail_around(luma, box, np.zeros(2, int))
-
-    def find(self, luma: np.ndarray, box: OrientedBox, speed: np.ndarray) -> tuple[OrientedBox, float]:
-        """Where the line went from `box`, and how like itself it is there."""
-        here = self._likeness(luma, box, np.zeros(2, int)).item()
-        if here > _UNCHANGED and not speed.any():
-            return box, here
-        reach = np.ceil(np.array((1, 0.6)) * max(_REACH * max(luma.shape), 0.5 * box.height) * self._zoom).astype(int)
-        likeness = self._likeness(luma, box.moved(speed), reach)
-        _, best, _, (x, y) = cv2.minMaxLoc(likeness)
-        if here > best - 0.03:
-            return box, here
-        place = np.array((x + _peak_offset(likeness[y], x), y + _peak_offset(likeness[:, x], y)))
-        return box.moved(speed + (place - reach) / self._zoom @ box.axes), best
-
-    def _likeness(self, luma: np.ndarray, box: OrientedBox, reach: np.ndarray) -> np.ndarray:
-        around = self._detail_around(luma, box, reach)
-        # Normalising would blow the faintest ghost up to a match, so what is nearly flat counts for less.
-        energy = cv2.matchTemplate(around**2, np.ones_like(self._detail), cv2.TM_CCORR)
-        own = float(np.square(self._detail).sum()) + 1
-        return cv2.matchTemplate(around, self._detail, cv2.TM_CCORR) / np.sqrt(own * np.maximum(energy, 0.05 * own))
-
-    def _detail_around(self, luma: np.ndarray, box: OrientedBox, reach: np.ndarray) -> np.ndarray:
-        columns, rows = (self._size + 2 * reach + 4).tolist()
-        crop = levelled(luma, box._replace(width=columns / self._zoom, height=rows / self._zoom), columns, rows)
-        smooth = cv2.GaussianBlur(crop.astype(np.float32), (3, 3), 0.7)
-        return (smooth - cv2.blur(smooth, (5, 5)))[2:-2, 2:-2]
-
-
-def _peak_offset(values: np.ndarray, index: int) -> float:
-    if not 0 < index < len(values) - 1:
-        return 0.0
-    before, peak, after = values[index - 1 : index + 2].tolist()
-    return (after - before) / (2 * (2 * peak - before - after) + 1e-9)
 
 
 @dataclass
@@ -131,14 +85,14 @@ class _Track:
 
     def is_settled(self, frame: Frame) -> bool:
         still = self.last == frame.number and self.box == self.sightings[-1].box
-        return still and len(self.sightings) >= _ENOUGH_READINGS and self.steps[self.last].likeness > _UNCHANGED
+        return still and len(self.sightings) >= _ENOUGH_READINGS and self.steps[self.last].likeness > UNCHANGED
 
     def sight(self, frame: Frame, line: Sighted) -> None:
         self.steps[frame.number], self.last = _Step(frame.span, line.box, 1), frame.number
         if self.sightings and line is self.sightings[-1]:
             return  # Its patch stays too, so that a slow change adds up.
         self.sightings.append(line)
-        self.patch, self.misses = _Patch(frame.luma, line.box), 0
+        self.patch, self.misses = Patch(frame.luma, line.box), 0
 
     def follow(self, frames: Sequence[Frame], pan: np.ndarray) -> None:
         """`pan` is the whole picture's step from one frame to the next."""
@@ -179,7 +133,7 @@ class _Track:
             return shared if not lost or doubtful or fuzz.partial_ratio(known.text, line.text) > 60 else 0
         if lost:
             return 0
-        changed = self.steps[self.last].likeness < _UNCHANGED or line.box.width > box.width + box.height
+        changed = self.steps[self.last].likeness < UNCHANGED or line.box.width > box.width + box.height
         return 0 if changed and _say_other_things(known, line) else box.iou(line.box)
 
     def bridge(self, frames: Sequence[Frame], line: Sighted) -> None:
