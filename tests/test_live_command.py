@@ -102,7 +102,8 @@ def test_many_streams_with_metrics_and_one_that_fails(peers, talk, tmp_path):
         encoding="utf-8",
     )
     arguments = "--streams", "streams.toml", "--metrics", metrics, "--json"
-    command = peers.unburn(*arguments, stdout=subprocess.PIPE, env=os.environ | {"KEY": KEY})
+    # Unbuffered, or `communicate` would miss what `readline` had read ahead.
+    command = peers.unburn(*arguments, stdout=subprocess.PIPE, env=os.environ | {"KEY": KEY}, bufsize=0)
     assert command.stderr.readline().decode() == f"metrics at http://127.0.0.1:{metrics}/metrics\n"
     peers.send(talk, f"udp://127.0.0.1:{udp}")
 
