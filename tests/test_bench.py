@@ -61,6 +61,10 @@ def test_whole_commands_are_timed_beside_ffmpeg():
     pytest.importorskip("fastapi")
     table = bench("commands", "--size", "480x270", "--seconds", 0.5, "--device=cpu", "--replace", "--text", "--serve")
     rows = {line[:24].strip(): line[24:].split() for line in table.splitlines()[1:]}
-    for name in ("unburn run", "unburn run --replace", "unburn text", "unburn serve, loaded"):
-        seconds, _, ratio, _, *baseline = rows[name]
-        assert float(ratio) == pytest.approx(float(seconds) / float(rows[" ".join(baseline)][0]), rel=0.25)
+    for name, baseline in (
+        ("unburn run", "ffmpeg, transcode"),
+        ("unburn run --replace", "unburn run"),
+        ("unburn text", "unburn run"),
+        ("unburn serve, loaded", "unburn.run, loaded"),
+    ):
+        assert float(rows[name][2]) == pytest.approx(float(rows[name][0]) / float(rows[baseline][0]), rel=0.25)
