@@ -93,6 +93,11 @@ class Picture:
         return 1 / (255 << (self.bits - 8 + self.shift))
 
     @property
+    def peak(self) -> int:
+        """The largest sample, as stored."""
+        return ((1 << self.bits) - 1) << self.shift
+
+    @property
     def subsampling(self) -> tuple[int, int]:
         """Luma pixels per chroma sample, across and down: 1 or 2."""
         return 1 + (self.u.shape[1] < self.y.shape[1]), 1 + (self.u.shape[0] < self.y.shape[0])

@@ -37,6 +37,5 @@ class Stamp:
             self._layers.append(layers)
 
     def press(self, picture: Picture) -> None:
-        step = 1 << picture.shift
         for plane, layers in zip(picture.crop(self._area).planes, self._layers, strict=True):
-            self._kernels.overlay(plane, layers[0], layers[1], ((1 << picture.bits) - 1) * step, step)
+            self._kernels.overlay(plane, layers[0], layers[1], picture.peak, 1 << picture.shift)

@@ -42,7 +42,7 @@ class Backing:
         step = 1 << picture.shift
         for plane, veil in zip(picture.crop(self.box).planes, self.veil, strict=True):
             offset = -veil / self.clearness / picture.gain
-            kernels.unshade(plane, 1 / self.clearness, offset, ((1 << picture.bits) - 1) * step, step)
+            kernels.unshade(plane, 1 / self.clearness, offset, picture.peak, step)
 
 
 class Backings:

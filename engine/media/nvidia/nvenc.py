@@ -149,7 +149,7 @@ def convert(kernels: CudaKernels, source: Picture, whole: Picture, video: VideoF
     for plane, target in zip(source.planes, whole.crop(place).planes, strict=True):
         kernels.resize(plane, target, source.gain / whole.gain)
         if step > 1:
-            kernels.unshade(target, 1, 0, ((1 << whole.bits) - 1) * step, step)
+            kernels.unshade(target, 1, 0, whole.peak, step)
 
 
 class _Input:
