@@ -62,6 +62,7 @@ def train(
     validations: Annotated[int, typer.Option(min=1, help="How often to validate after the start.")] = 3,
     validation_rounds: Rounds = None,
     from_detector: Annotated[bool, typer.Option(help="Start a spotter afresh, from the detector's weights.")] = False,
+    from_scratch: Annotated[bool, typer.Option(help="Start from random weights.")] = False,
 ) -> None:
     """Train one network further, and keep the weights that do best on held-out footage."""
     from . import loop
@@ -81,6 +82,7 @@ def train(
         validations,
         validation_rounds,
         from_detector,
+        from_scratch,
     )
     loop.train(network.value, Pack(pack), folder, plan, _report)
 

@@ -14,10 +14,12 @@ import torch
 from torch import Tensor
 
 from unburn.errors import UnburnError, UsageError
-from unburn.export.networks import Definition, Detector, Spotter
+from unburn.export.layers import folded
+from unburn.export.networks import Definition, Detector, Filler, Reader, Spotter
 from unburn.export.weights import load_network, save_network
 from unburn.kernels.cache import write_whole
 from unburn.networks.interface import NetworkName
+from unburn.networks.models import Models
 
 from .data.pack import Pack
 from .optimiser import Optimiser
@@ -29,6 +31,7 @@ _WARM_UP_STEPS = 100
 _DECAY_SHARE = 0.7
 _FOLLOW_EVERY = 20
 _CHECKPOINT_SECONDS = 60
+_UNTRAINED: dict[str, Callable[[], Definition]] = {"detector": Detector, "filler": Filler, "spotter": Spotter}
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class Plan:
     validations: int = 3
     validation_rounds: int | None = None
     from_detector: bool = False
+    from_scratch: bool = False
 
 
 @dataclass
@@ -86,6 +90,8 @@ def describe(figures: Figures) -> str:
 
 
 def _starting_network(name: NetworkName, plan: Plan) -> Definition:
+    if plan.from_scratch:
+        return Reader("".join(Models.open().alphabet)) if name == "reader" else _UNTRAINED[name]()
     if not plan.from_detector:
         return load_network(name, plan.start)
     detector = load_network("detector", plan.start)
@@ -155,7 +161,7 @@ class _Run:
         self._report(f"step {self._progress.step}, {self._progress.share_of(self._plan):.0%}: loss {loss:.4f}")
 
     def _validate(self) -> Figures:
-        figures = self._task.validate(self._network)
+        figures = self._task.validate(folded(self._network))
         best = figures["error"] < self._progress.best_error
         if best:
             self._save()  # First, so that the weights are never there without a checkpoint.

@@ -74,6 +74,19 @@ def cartoon(picture: np.ndarray, levels: int, ink: float) -> np.ndarray:
     return cv2.GaussianBlur(cv2.multiply(flat, shade, scale=1 / 255), (0, 0), 0.6)
 
 
+def busier(random: Random, picture: np.ndarray) -> np.ndarray:
+    """With as much fine contrast as text has: the picture's own detail raised, or drawn over in ink."""
+    sigma = random.uniform(1, 4)
+    detail = cv2.subtract(picture, cv2.GaussianBlur(picture, (0, 0), sigma), dtype=cv2.CV_32F)
+    if random.random() < 0.6:
+        return cv2.add(picture, detail * random.uniform(1, 4), dtype=cv2.CV_8U)
+    strokes = cv2.GaussianBlur(cv2.cvtColor(detail, cv2.COLOR_RGB2GRAY), (0, 0), 0.3 * sigma)
+    cover = (-strokes / (strokes.std() + 0.5) * 3 - random.uniform(0.5, 3)).clip(0, 1)
+    ink, paper = random.choice(((0, 255), (0, 255), (255, 0)))
+    washed = cv2.addWeighted(picture, wash := random.uniform(0.3, 1), picture, 0, paper * (1 - wash))
+    return cv2.blendLinear(np.full_like(picture, ink), washed, cover, 1 - cover)
+
+
 def flat_shapes(random: Random, side: int) -> np.ndarray:
     """A square of overlapping polygons and ellipses in a few flat colours, often inked, as in a cartoon."""
     uniform = random.uniform

@@ -36,6 +36,12 @@ def through_h264(pictures: Sequence[np.ndarray], quantiser: int, random: Random)
     return [_planes(frame) for packet in (*packets, None) for frame in decoder.decode(packet)]
 
 
+def through_jpeg(picture: np.ndarray, quality: int) -> np.ndarray:
+    """A quick stand-in for an earlier generation of coding."""
+    coded = cv2.imencode(".jpg", picture, (cv2.IMWRITE_JPEG_QUALITY, quality))[1]
+    return np.asarray(cv2.imdecode(coded, cv2.IMREAD_COLOR))
+
+
 def packed(picture: Picture) -> np.ndarray:
     """Six half-size planes, as the networks take them but in the picture's own sample type."""
     phases = [picture.y[row::2, column::2] for row in range(2) for column in range(2)]

@@ -11,10 +11,10 @@ import numpy as np
 
 from unburn.kernels.picture import Picture
 
-from .backdrops import lattice, random_backdrop, scribble
-from .damage import grainy, sharpened, through_h264
+from .backdrops import busier, lattice, random_backdrop, scribble
+from .damage import grainy, sharpened, through_h264, through_jpeg
 from .lettering import Lettering, random_setting
-from .paint import Look, Overlay, contrast, lay, overlap, paint, random_look
+from .paint import Look, Overlay, contrast, lay, overlap, paint, random_colour, random_look, social_look
 from .phrases import UNSPACED
 from .studio import Studio
 
@@ -74,7 +74,8 @@ def _family(studio: Studio, random: Random, scale: float, width: int) -> list[Le
     em = scale * (random.uniform(8, 15) if tiny else 10 * 7 ** random.triangular(0, 1, 0.45))
     setting = random_setting(random, voice, max(em, 11) if voice.language in UNSPACED else em)
     widths = [width * min(1.1, random.uniform(0.15, 1.5)) for _ in range(4)]
-    if voice.language in UNSPACED and random.random() < 0.06:
+    widths[0] = random.choice((widths[0], em * random.uniform(0.7, 4)))  # "No.", or a line that is being typed.
+    if voice.language in UNSPACED and random.random() < 0.12:
         widths = [0.0] * 6  # Single characters, which stack into vertical text.
     return studio.letterings(random, voice, [(setting, width) for width in widths])
 
@@ -83,6 +84,10 @@ def _canvas(
     studio: Studio, random: Random, families: list[list[Lettering]], rows: int, columns: int, scale: float
 ) -> _Canvas:
     picture = random_backdrop(random, studio.footage, rows, columns, scale)
+    if random.random() < 0.2:
+        picture = busier(random, picture)
+    elif random.random() < 0.06:
+        picture[...] = random.choice((0, 255, random.randrange(256), random_colour(random) * 255))
     if random.random() < 0.15:
         scribble(random, picture, scale)
     if random.random() < 0.1:
@@ -100,7 +105,7 @@ def _canvas(
 
 def _add_cue(studio: Studio, random: Random, canvas: _Canvas, families: list[list[Lettering]], top: float) -> float:
     rows, columns = canvas.opacity.shape
-    family, look = random.choice(families), random_look(random)
+    family, look = random.choice(families), (social_look if random.random() < 0.25 else random_look)(random)
     fade = random.uniform(0.15, 0.9) if random.random() < 0.13 else 1.0
     centre = random.uniform(0.25, 0.75) * columns
     vertical = all(len(lettering.text) == 1 for lettering in family)
@@ -145,6 +150,11 @@ def _spoiled(random: Random, canvas: _Canvas, scale: float, rows: int, columns: 
     if random.random() < 0.35:
         sigma = random.uniform(0.4, 1.1) * scale**0.5
         burned, opacity, change = (cv2.GaussianBlur(plane, (0, 0), sigma) for plane in (burned, opacity, change))
+    if random.random() < 0.05:  # Sliding in.
+        streak = random.choice(((random.randint(2, 7), 1), (1, random.randint(2, 4))))
+        burned, opacity, change = (cv2.blur(plane, streak) for plane in (burned, opacity, change))
+    if random.random() < 0.2:  # An upload of an upload.
+        burned = through_jpeg(burned, random.randint(35, 90))
     if random.random() < 0.15:
         burned = sharpened(burned, random.uniform(0.2, 1.2))
     if random.random() < 0.15:

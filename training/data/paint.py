@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import colorsys
+from dataclasses import dataclass, replace
 from random import Random
 
 import cv2
@@ -13,6 +14,19 @@ from .lettering import Lettering, with_room
 LUMA = np.array((0.299, 0.587, 0.114), np.float32)
 EMOJI_ROOM = 1.35
 """In ems, after the line."""
+
+
+@dataclass(frozen=True)
+class Highlight:
+    """The word being spoken: its own colour, and perhaps a rounded block behind it."""
+
+    place: float
+    """Along the line, in 0..1."""
+    ems: float
+    fill: np.ndarray | None
+    block: np.ndarray | None
+    padding: float
+    rounding: float
 
 
 @dataclass(frozen=True)
@@ -31,6 +45,9 @@ class Look:
     shadow_blur: float
     box_opacity: float
     box_padding: tuple[float, float]
+    box_colour: np.ndarray | None = None
+    """By default, the edge's."""
+    highlight: Highlight | None = None
 
 
 @dataclass(frozen=True)
@@ -72,6 +89,26 @@ def random_look(random: Random, box_share: float = 0.08) -> Look:
     )
 
 
+def social_look(random: Random) -> Look:
+    """As captions and titles are set by phone apps and broadcasters: vivid, on plates, glowing, or word by word."""
+    look, white, uniform = random_look(random, box_share=0), np.ones(3, np.float32), random.uniform
+    vivid = np.array(colorsys.hsv_to_rgb(random.random(), uniform(0.6, 1), uniform(0.6, 1)), np.float32)
+    kind = random.choices(("highlight", "plate", "vivid", "glow"), (40, 25, 23, 12))[0]
+    if kind == "highlight":
+        block = vivid if random.random() < 0.7 else None
+        fill = vivid if block is None else random.choice((None, None, white * uniform(0, 0.15)))
+        word = Highlight(random.random(), uniform(1, 6), fill, block, uniform(0.05, 0.35), uniform(0, 0.3))
+        return replace(look, highlight=word)
+    if kind == "plate":
+        plate = random.choice((vivid, white * uniform(0.85, 1), white * uniform(0, 0.2)))
+        fill = white * (uniform(0, 0.2) if plate @ LUMA > uniform(0.45, 0.7) else uniform(0.85, 1))
+        opacity = min(1, uniform(0.6, 1.8))
+        return replace(look, fill=fill, edge=plate, shadow_opacity=0, box_opacity=opacity, box_colour=plate)
+    if kind == "glow":
+        return replace(look, edge=vivid, edge_blur=uniform(0.04, 0.16))
+    return replace(look, fill=vivid, second_fill=None)
+
+
 def paint(lettering: Lettering, look: Look, emoji: np.ndarray | None = None) -> Overlay:
     em = lettering.setting.em
     if emoji is not None:
@@ -82,7 +119,9 @@ def paint(lettering: Lettering, look: Look, emoji: np.ndarray | None = None) -> 
     if look.box_opacity:
         x, y = (padding * em for padding in look.box_padding)
         box = slice(max(0, round(top - y)), round(bottom + y)), slice(max(0, round(left - x)), round(right + x))
-        layers[box] = np.append(look.edge, 1) * look.box_opacity
+        layers[box] = np.append(look.edge if look.box_colour is None else look.box_colour, 1) * look.box_opacity
+    if (word := look.highlight) and word.block is not None:
+        layers = _covered(layers, _flat(word.block, rows, columns), _block(word, lettering))
     if look.shadow_opacity:
         shift = np.array(((1, 0, look.shadow_offset[0] * em), (0, 1, look.shadow_offset[1] * em)), float)
         shadow = _blurred(cv2.warpAffine(lettering.body, shift, (columns, rows)), look.shadow_blur * em)
@@ -129,12 +168,29 @@ def contrast(picture: np.ndarray, layers: np.ndarray, x: int, y: int) -> float:
 def _fill_colours(look: Look, lettering: Lettering) -> np.ndarray:
     rows, columns = lettering.fill.shape
     colours = _flat(look.fill, rows, columns)
+    if (word := look.highlight) and word.fill is not None:
+        colours[:, slice(*_word_columns(word, lettering)), :3] = word.fill
     if look.second_fill is None:
         return colours
     left, top, right, bottom = lettering.box
     y, x = np.mgrid[:rows, :columns]
     share = (y - top) / (bottom - top) if look.karaoke is None else left + look.karaoke * (right - left) - x
     return _covered(colours, _flat(look.second_fill, rows, columns), share.clip(0, 1).astype(np.float32))
+
+
+def _word_columns(word: Highlight, lettering: Lettering) -> tuple[int, int]:
+    left, _, right, _ = lettering.box
+    width = min(right - left, word.ems * lettering.setting.em)
+    start = left + word.place * (right - left - width)
+    return round(start), round(start + width)
+
+
+def _block(word: Highlight, lettering: Lettering) -> np.ndarray:
+    em, (left, right), (_, top, _, bottom) = lettering.setting.em, _word_columns(word, lettering), lettering.box
+    y, x = np.ogrid[: lettering.fill.shape[0], : lettering.fill.shape[1]]
+    radius, grown = word.rounding * em, (word.padding - word.rounding) * em
+    beside, above = np.maximum(left - x, x - right) - grown, np.maximum(top - y, y - bottom) - grown + 0.1 * em
+    return (radius + 1 - np.hypot(beside.clip(0), above.clip(0))).clip(0, 1).astype(np.float32)
 
 
 def _flat(colour: np.ndarray, rows: int, columns: int) -> np.ndarray:
