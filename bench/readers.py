@@ -18,8 +18,8 @@ from unburn.errors import UsageError
 from unburn.kernels.picture import Picture
 from unburn.networks.interface import Backend
 from unburn.pipeline.assemble import LEGIBLE
-from unburn.pipeline.read import LineReader
-from unburn.pipeline.spelling import one_script_per_word
+from unburn.pipeline.read.reader import LineReader
+from unburn.pipeline.read.spelling import one_script_per_word
 
 from .dialogue import DIALOGUE
 from .quality.captions import open_font

@@ -21,6 +21,7 @@ import av
 import numpy as np
 import psutil
 
+from unburn.api.engine import Engine
 from unburn.errors import UnburnError
 from unburn.live.addresses import LOOPBACK, sink_address
 from unburn.live.cue_events import CueEvent
@@ -31,7 +32,6 @@ from unburn.live.stream import LiveStream
 from unburn.media.codec import VideoFormat
 from unburn.media.software import HostSurface, SoftwareEncoder
 from unburn.media.tags import scratch_container
-from unburn.pipeline.engine import Engine
 
 from .scenes import CUE_SECONDS, FPS, SENTENCES, pictures
 

@@ -11,6 +11,7 @@ from typing import cast
 
 import numpy as np
 
+from unburn.api.engine import Engine
 from unburn.api.files import run
 from unburn.kernels.interface import Kernels
 from unburn.media.containers import CONTAINERS, Encoding, choose_settings
@@ -21,7 +22,6 @@ from unburn.media.source import Source, codec_name
 from unburn.media.spans import Span
 from unburn.media.transcode import Output, awaited, transcode
 from unburn.media.video_stream import add_video_stream
-from unburn.pipeline.engine import Engine
 from unburn.pipeline.options import StreamOptions
 from unburn.pipeline.stream import Stream
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from unburn.api.survey import video_span
 from unburn.errors import UsageError
 from unburn.export.samples import Noting
+from unburn.jobs.survey import video_span
 from unburn.kernels.interface import Kernels
 from unburn.kernels.picture import Box
 from unburn.media.devices import Codecs

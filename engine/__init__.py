@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING
 from .errors import UnburnError, UsageError
 
 if TYPE_CHECKING:
+    from .api.engine import Engine
     from .api.files import run
     from .api.frames import Cleaned, Cleaner
-    from .api.result import Progress, Result
     from .bench.quality.evaluation import evaluate
     from .cues.cue import Cue, Line
+    from .jobs.result import Progress, Result
     from .kernels.picture import Box
     from .live.cue_events import CueEvent
     from .live.options import LiveOptions
     from .live.stats import LiveStats
     from .live.stream import LiveStream
     from .media.spans import Span
-    from .pipeline.engine import Engine
     from .text.files import read_text
     from .text.found import FoundText, TextLine
 
@@ -55,8 +55,8 @@ _HOMES = {
     "run": ".api.files",
     "Cleaned": ".api.frames",
     "Cleaner": ".api.frames",
-    "Progress": ".api.result",
-    "Result": ".api.result",
+    "Progress": ".jobs.result",
+    "Result": ".jobs.result",
     "Cue": ".cues.cue",
     "Line": ".cues.cue",
     "Box": ".kernels.picture",
@@ -65,7 +65,7 @@ _HOMES = {
     "LiveStats": ".live.stats",
     "LiveStream": ".live.stream",
     "Span": ".media.spans",
-    "Engine": ".pipeline.engine",
+    "Engine": ".api.engine",
     "read_text": ".text.files",
     "FoundText": ".text.found",
     "TextLine": ".text.found",

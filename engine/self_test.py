@@ -13,14 +13,14 @@ import numpy as np
 
 from unburn.bench.scenes import CUE_SECONDS, FPS, SENTENCES
 
+from .api.engine import Engine
 from .api.files import run
-from .api.result import Result
 from .diagnosis import Finding
 from .errors import UnburnError
+from .jobs.result import Result
 from .media.encoders import ENCODERS
 from .media.pixels import view
 from .networks.tensorrt_library import FLAVOURS
-from .pipeline.engine import Engine
 
 SECONDS = 4.0
 _SAMPLE = Path(__file__).with_name("sample.mp4")

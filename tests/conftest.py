@@ -1,6 +1,6 @@
 import pytest
 
-from unburn.pipeline.engine import Engine
+from unburn.api.engine import Engine
 
 pytest_plugins = ["support.gpu.plugin", "support.orin"]
 

@@ -7,9 +7,9 @@ from itertools import pairwise
 from types import ModuleType
 from typing import Any, NamedTuple, cast
 
+from unburn.api.engine import Engine
 from unburn.kernels.cuda import CudaKernels
 from unburn.networks.interface import Backend
-from unburn.pipeline.engine import Engine
 from unburn.pipeline.options import StreamOptions
 from unburn.pipeline.stream import Stream
 

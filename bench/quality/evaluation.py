@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import cast
 
-from unburn.api.plan import PathLike
 from unburn.cues.cue import Cue
 from unburn.cues.reading import read_cues
 from unburn.errors import UsageError
+from unburn.jobs.paths import PathLike
 from unburn.media.stills import is_image
 from unburn.text.found import Kind
 

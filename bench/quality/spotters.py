@@ -15,8 +15,8 @@ import numpy as np
 import typer
 from rapidfuzz.distance import LCSseq
 
+from unburn.api.engine import Engine
 from unburn.export.weights import load_network
-from unburn.pipeline.engine import Engine
 from unburn.text.files import opaque_rgb, read_text
 from unburn.text.geometry import OrientedBox
 from unburn.text.outlines import Outline

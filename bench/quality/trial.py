@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
+from unburn.api.engine import Engine
 from unburn.api.files import run
 from unburn.kernels.picture import Box, Picture
-from unburn.pipeline.engine import Engine
 
 from .cases import Case, as_frame, as_pictures, decoded
 from .picture_scores import PictureScorer, PictureScores

@@ -7,23 +7,22 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from unburn.api.engine import Engine
 from unburn.errors import UsageError
+from unburn.jobs.images import run_image
+from unburn.jobs.options import RunOptions
+from unburn.jobs.paths import JobFiles, PathLike, is_batch, list_jobs
+from unburn.jobs.result import Progress, Result
+from unburn.jobs.videos import run_job
 from unburn.media.codec import Codec, Preset
 from unburn.media.containers import Encoding
 from unburn.media.spans import Span
 from unburn.media.stills import is_image
 from unburn.pipeline.areas import Region, area_to_erase
-from unburn.pipeline.engine import Engine
 from unburn.pipeline.options import StreamOptions
 
-from .images import run_image
-from .job import run_job
-from .options import RunOptions
-from .plan import Job, PathLike, is_batch, plan
-from .result import Progress, Result
-
 if TYPE_CHECKING:
-    from unburn.lettering.replacement import Replacement
+    from unburn.pipeline.letter.replacement import Replacement
 
 
 def run(
@@ -70,12 +69,12 @@ def run(
         overwrite,
         load_replacement(replace, font),
     )
-    (job,) = plan([path], output, subtitles, options)
+    (job,) = list_jobs([path], output, subtitles, options)
     return run_file(job, options, lambda: engine or Engine(reader=reader if write_subtitles else None), progress)
 
 
 def run_file(
-    job: Job, options: RunOptions, load_engine: Callable[[], Engine], progress: Callable[[Progress], None] | None
+    job: JobFiles, options: RunOptions, load_engine: Callable[[], Engine], progress: Callable[[Progress], None] | None
 ) -> Result:
     return (run_image if is_image(job.input) else run_job)(job, options, load_engine, progress)
 
@@ -85,7 +84,7 @@ def load_replacement(cues: PathLike | None, font: PathLike | None) -> Replacemen
         if font is not None:
             raise UsageError(f"{font}: --font is for the text of --replace; name a subtitle file with that")
         return None
-    from unburn.lettering.replacement import Replacement
+    from unburn.pipeline.letter.replacement import Replacement
 
     return Replacement.load(Path(cues), None if font is None else Path(font))
 

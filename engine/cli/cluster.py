@@ -16,9 +16,9 @@ from . import complain
 from .options import seconds
 
 if TYPE_CHECKING:
-    from unburn.api.options import RunOptions
-    from unburn.api.plan import Job
-    from unburn.api.result import Progress, Result
+    from unburn.jobs.options import RunOptions
+    from unburn.jobs.paths import JobFiles
+    from unburn.jobs.result import Progress, Result
 
     from .report import Report
 
@@ -43,11 +43,11 @@ PartLength = Annotated[
 def cluster_work(
     address: str | None,
     part_length: str | None,
-    jobs: Sequence[Job],
+    jobs: Sequence[JobFiles],
     options: RunOptions,
     engine: tuple[str, str, Path | None, str | None],
     report: Report,
-) -> Iterator[dict[Job, Work]]:
+) -> Iterator[dict[JobFiles, Work]]:
     """For the videos among `jobs`, on which the cluster starts at once. `engine` is `Engine`'s arguments."""
     from unburn.media.stills import is_image
 

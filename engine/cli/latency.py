@@ -64,7 +64,6 @@ def latency(
     tolerance: Annotated[float, typer.Option(min=0, help="Percent allowed by --compare beyond the noise.")] = 10,
 ) -> None:
     """Time live streams stage by stage, and find how many this machine holds in real time."""
-    from unburn.api.staging import Staging, refuse_existing
     from unburn.bench.latency import table
     from unburn.bench.latency.compare import REPORT_VERSION, load_report, regressions
     from unburn.bench.latency.plot import plot
@@ -72,6 +71,7 @@ def latency(
     from unburn.bench.latency.timeline import Timeline
     from unburn.bench.latency.trial import Plan
     from unburn.bench.machine import describe_machine
+    from unburn.jobs.staging import Staging, refuse_existing
     from unburn.networks.batching import check_wait
 
     check_wait(batch_wait_ms)

@@ -16,13 +16,13 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO
 
+from unburn.api.engine import Engine
 from unburn.errors import UnburnError, UsageError
 from unburn.live.config import Entry
 from unburn.live.cue_events import CueEvent
 from unburn.live.stats import log
 from unburn.live.stream import LiveStream
 from unburn.networks.interface import BatchCounts
-from unburn.pipeline.engine import Engine
 
 from . import complain, exit_status, on_signals
 from .report import Report, counted

@@ -13,7 +13,7 @@ import typer
 from unburn.errors import UsageError
 
 if TYPE_CHECKING:
-    from unburn.pipeline.engine import Engine
+    from unburn.api.engine import Engine
 
 Device = Annotated[str, typer.Option(metavar="auto|cpu|cuda[:N]", help="Where the work is done.")]
 Precision = Annotated[str, typer.Option(metavar="auto|int8|fp16|fp32", help="Of the networks' arithmetic.")]
@@ -67,7 +67,7 @@ def engine_loader(
 
     @cache
     def load() -> Engine:
-        from unburn.pipeline.engine import Engine
+        from unburn.api.engine import Engine
 
         engine = Engine(device, precision, models, reader)
         say(engine.backend.reason)

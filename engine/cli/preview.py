@@ -26,7 +26,7 @@ def preview(
 ) -> None:
     """Show before, mask and after for a few cues, in seconds."""
     from unburn.api.files import stream_options
-    from unburn.api.preview import preview as write_sheet
+    from unburn.jobs.preview import preview as write_sheet
     from unburn.media.spans import clock
 
     from .report import Report

@@ -41,11 +41,11 @@ def quality(
 ) -> None:
     """Burn subtitles into clean clips, and score their removal and reading beside Telea's method."""
     need_drawing()
-    from unburn.api.staging import refuse_existing
     from unburn.bench.machine import describe_machine
     from unburn.bench.quality import cases, report
     from unburn.bench.quality.captions import open_font
     from unburn.bench.quality.trial import try_case
+    from unburn.jobs.staging import refuse_existing
     from unburn.kernels.cache import write_whole
 
     if sheet:

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from unburn.api.result import Progress, Result
 from unburn.cues.formats import spoken
+from unburn.jobs.result import Progress, Result
 
 from . import complain
 

@@ -17,7 +17,7 @@ from .cluster import Cluster, PartLength, Work, cluster_work
 from .options import Device, Erase, Models, Overwrite, Precision, Quiet, Reader, Regions, engine_loader, seconds
 
 if TYPE_CHECKING:
-    from unburn.api.plan import Job
+    from unburn.jobs.paths import JobFiles
     from unburn.media.codec import Codec, Preset
 
     from .report import Report
@@ -83,8 +83,8 @@ def run(
 ) -> None:
     """Write a clean video, or image, and a subtitle file for each input."""
     from unburn.api.files import load_replacement, run_file, stream_options
-    from unburn.api.options import RunOptions
-    from unburn.api.plan import is_batch, plan
+    from unburn.jobs.options import RunOptions
+    from unburn.jobs.paths import is_batch, list_jobs
     from unburn.media.containers import Encoding
     from unburn.media.spans import Span
 
@@ -99,7 +99,7 @@ def run(
         overwrite,
         load_replacement(replace, font),
     )
-    report, jobs = Report(quiet, as_json), plan(inputs, output, subtitles, options)
+    report, jobs = Report(quiet, as_json), list_jobs(inputs, output, subtitles, options)
     reader, batch = None if no_subtitles else reader, is_batch(inputs)
     load_engine = engine_loader(device, precision, models, report.say, reader)
     due = [job for job in jobs if overwrite or not (batch and job.is_finished)]
@@ -111,7 +111,7 @@ def run(
     raise typer.Exit(status)
 
 
-def _run_batch(jobs: Sequence[Job], work: Mapping[Job, Work], report: Report) -> int:
+def _run_batch(jobs: Sequence[JobFiles], work: Mapping[JobFiles, Work], report: Report) -> int:
     statuses, failed = [], []
     for number, job in enumerate(jobs, 1):
         if job not in work:
@@ -125,7 +125,7 @@ def _run_batch(jobs: Sequence[Job], work: Mapping[Job, Work], report: Report) ->
     return min(statuses) if len(failed) == len(jobs) else int(bool(failed))
 
 
-def _run_one(job: Job, work: Mapping[Job, Work], report: Report, title: str) -> int:
+def _run_one(job: JobFiles, work: Mapping[JobFiles, Work], report: Report, title: str) -> int:
     try:
         with report.progress(title) as progress:
             result = work[job](progress)

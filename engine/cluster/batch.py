@@ -13,21 +13,21 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from unburn.api.job import check_job, complete_job, reported
-from unburn.api.options import RunOptions
-from unburn.api.passage import Passage, Target, encoder_settings
-from unburn.api.plan import Job
-from unburn.api.result import Progress, Result
-from unburn.api.survey import video_span
 from unburn.errors import UnburnError, UsageError
+from unburn.jobs.options import RunOptions
+from unburn.jobs.paths import JobFiles
+from unburn.jobs.rendering import Rendered, Target, encoder_settings
+from unburn.jobs.result import Progress, Result
+from unburn.jobs.survey import video_span
+from unburn.jobs.videos import check_job, complete_job, reported
 from unburn.media.cuts import Part
 from unburn.media.source import Source
 from unburn.media.splice import CodedVideo, splice
 
 from .nodes import connected
 from .seams import joined
-from .store import Finished, Plan, Store, fingerprint, request_key
-from .tasks import EngineChoice, Misread, Request, clean_part, make_plan, part_count
+from .store import Division, Finished, Store, fingerprint, request_key
+from .tasks import EngineChoice, Misread, Request, clean_part, divide, part_count
 from .workers import Task, Workers
 
 _POLL_SECONDS = 0.2
@@ -35,7 +35,7 @@ _POLL_SECONDS = 0.2
 
 @dataclass
 class _File:
-    job: Job
+    job: JobFiles
     number: int
     began: float = 0.0
     expected_frames: float = math.inf
@@ -54,7 +54,7 @@ class Batch:
     def __init__(
         self,
         workers: Workers,
-        jobs: Sequence[Job],
+        jobs: Sequence[JobFiles],
         options: RunOptions,
         say: Callable[[str], None],
         part_length: float | None = None,
@@ -80,7 +80,7 @@ class Batch:
             elif file.began:
                 store.remove()
 
-    def finish(self, job: Job, progress: Callable[[Progress], None] | None = None) -> Result:
+    def finish(self, job: JobFiles, progress: Callable[[Progress], None] | None = None) -> Result:
         """Wait for the file's parts, then write and publish its outputs as a single run does."""
         file, cleaned, store = self._files[job], self._cleaned.pop(job), Store.of(job)
         while not wait([cleaned], _POLL_SECONDS).done:
@@ -91,7 +91,7 @@ class Batch:
         store.remove()
         return replace(result, seconds=time.perf_counter() - file.began)
 
-    def _clean(self, file: _File) -> tuple[Plan, list[Finished]]:
+    def _clean(self, file: _File) -> tuple[Division, list[Finished]]:
         job, options, store = file.job, self._options, Store.of(file.job)
         with reported(job):
             if job.input.exists() and not (job.input.is_file() or job.input.is_dir()):
@@ -105,7 +105,7 @@ class Batch:
             plan = store.plan(request.key)
             if not (plan and self._workers.has_kind(plan.workers)):
                 store.folder.mkdir(exist_ok=True)
-                (plan,) = self._run([Task(str(job.input), partial(make_plan, request, self._count), (file.number, 0))])
+                (plan,) = self._run([Task(str(job.input), partial(divide, request, self._count), (file.number, 0))])
                 store.begin(plan)
             try:
                 return plan, self._parts(file, request, plan)
@@ -115,7 +115,7 @@ class Batch:
                 store.begin(plan)
                 return plan, self._parts(file, request, plan)
 
-    def _parts(self, file: _File, request: Request, plan: Plan) -> list[Finished]:
+    def _parts(self, file: _File, request: Request, plan: Division) -> list[Finished]:
         store, total = request.store, len(plan.parts)
         earlier = {number: found for number in range(total) if (found := store.finished(plan, number))}
         if total > 1 or earlier:
@@ -155,7 +155,9 @@ class Batch:
             for task in tasks:
                 task.abandoned = True
 
-    def _join(self, job: Job, plan: Plan, parts: list[Finished], source: Source, target: Target | None) -> Passage:
+    def _join(
+        self, job: JobFiles, plan: Division, parts: list[Finished], source: Source, target: Target | None
+    ) -> Rendered:
         if request_key(job, self._options) != plan.request:
             raise UnburnError(f"{job.input}: changed while it was being cleaned; run again when it is complete")
         done = joined(plan.parts, [part.passage for part in parts])
@@ -168,7 +170,7 @@ class Batch:
         return done
 
 
-def _absolute(job: Job) -> Job:
+def _absolute(job: JobFiles) -> JobFiles:
     video, subtitles = (path and path.absolute() for path in (job.video, job.subtitles))
     return replace(job, input=job.input.absolute(), video=video, subtitles=subtitles)
 
@@ -176,7 +178,7 @@ def _absolute(job: Job) -> Job:
 @contextmanager
 def on_cluster(
     address: str,
-    jobs: Sequence[Job],
+    jobs: Sequence[JobFiles],
     options: RunOptions,
     choice: EngineChoice,
     say: Callable[[str], None],

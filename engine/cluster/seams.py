@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from unburn.api.passage import Passage
 from unburn.cues.cue import Cue
+from unburn.jobs.rendering import Rendered
 from unburn.media.cuts import Part
 from unburn.media.spans import Damage, Span
 
 
-def joined(parts: Sequence[Part], passages: Sequence[Passage]) -> Passage:
+def joined(parts: Sequence[Part], passages: Sequence[Rendered]) -> Rendered:
     damage = Damage()
     for span in sorted(span for passage in passages for span in passage.damage):
         damage.add(*span)

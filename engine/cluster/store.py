@@ -24,11 +24,11 @@ import av
 from av.container import OutputContainer
 from av.video.stream import VideoStream
 
-from unburn.api.options import RunOptions
-from unburn.api.passage import Passage
-from unburn.api.plan import Job
-from unburn.api.staging import Staging
 from unburn.cues.cue import Cue, Line
+from unburn.jobs.options import RunOptions
+from unburn.jobs.paths import JobFiles
+from unburn.jobs.rendering import Rendered
+from unburn.jobs.staging import Staging
 from unburn.kernels.cache import write_whole
 from unburn.kernels.picture import Box
 from unburn.media.containers import Container
@@ -55,7 +55,7 @@ def fingerprint(path: Path) -> str:
         return digest(str(size).encode(), head, file.read())
 
 
-def request_key(job: Job, options: RunOptions) -> str:
+def request_key(job: JobFiles, options: RunOptions) -> str:
     """Of the input, a font, and the options that shape a part."""
     shaping = replace(options, overwrite=False, split_languages=False, subtitle_track=False)
     files = [job.input, *([options.replacement.font] if options.replacement and options.replacement.font else [])]
@@ -64,7 +64,7 @@ def request_key(job: Job, options: RunOptions) -> str:
 
 
 @dataclass(frozen=True)
-class Plan:
+class Division:
     request: str
     """The `request_key`."""
     workers: str
@@ -80,7 +80,7 @@ class Plan:
 
 @dataclass(frozen=True)
 class Finished:
-    passage: Passage
+    passage: Rendered
     headers: bytes
     """The encoder's sequence headers, where the container keeps them apart from the packets."""
 
@@ -115,7 +115,7 @@ class PartWriter:
             duration = self._durations.pop(packet.pts, packet.duration or 0)
             self._video.write(_PACKET.pack(packet.pts, dts, duration, packet.is_keyframe, packet.size) + bytes(packet))
 
-    def finish(self, passage: Passage) -> None:
+    def finish(self, passage: Rendered) -> None:
         record = {"key": self._key, "headers": self._headers.hex(), "passage": asdict(passage)}
         self._archive.writestr("part.json", _encoded(record))
 
@@ -125,22 +125,22 @@ class Store:
     folder: Path
 
     @classmethod
-    def of(cls, job: Job) -> Store:
+    def of(cls, job: JobFiles) -> Store:
         output = job.video or job.subtitles
         assert output
         return cls(output.absolute().with_name(f".unburn-parts-{digest(os.fsencode(output.name))[:12]}"))
 
-    def plan(self, request: str) -> Plan | None:
+    def plan(self, request: str) -> Division | None:
         """That of an earlier run, if it was for the same request."""
         with suppress(*_UNUSABLE):
             record = _decoded((self.folder / "plan.json").read_bytes())
             key, parts = record.pop("key"), tuple(Part(**part) for part in record.pop("parts"))
-            plan = Plan(**record, parts=parts)
+            plan = Division(**record, parts=parts)
             if plan.key == key and plan.request == request:
                 return plan
         return None
 
-    def begin(self, plan: Plan) -> None:
+    def begin(self, plan: Division) -> None:
         self.remove()
         write_whole(self.folder / "plan.json", _encoded({"key": plan.key, **asdict(plan)}))
 
@@ -152,7 +152,7 @@ class Store:
         return any(self.folder.glob("*.zip"))
 
     @contextmanager
-    def writer(self, plan: Plan, number: int) -> Iterator[PartWriter]:
+    def writer(self, plan: Division, number: int) -> Iterator[PartWriter]:
         path = self._path(plan, number)
         with Staging(overwrite=True) as staging:
             draft = staging.draft(path)
@@ -160,7 +160,7 @@ class Store:
                 yield PartWriter(archive, path.stem)
             staging.publish({path: draft})
 
-    def finished(self, plan: Plan, number: int) -> Finished | None:
+    def finished(self, plan: Division, number: int) -> Finished | None:
         """`None` unless the part is there, whole, and made for this very plan."""
         path = self._path(plan, number)
         with suppress(*_UNUSABLE), zipfile.ZipFile(path) as archive:
@@ -169,13 +169,13 @@ class Store:
                 return Finished(_passage(**record["passage"]), bytes.fromhex(record["headers"]))
         return None
 
-    def packets(self, plan: Plan, time_base: Fraction) -> Iterator[av.Packet]:
+    def packets(self, plan: Division, time_base: Fraction) -> Iterator[av.Packet]:
         """Of all parts, in order."""
         for number in range(len(plan.parts)):
             with zipfile.ZipFile(self._path(plan, number)) as archive, archive.open("video") as video:
                 yield from _packets(video, time_base)
 
-    def _path(self, plan: Plan, number: int) -> Path:
+    def _path(self, plan: Division, number: int) -> Path:
         return self.folder / f"{plan.key}-{number}.zip"
 
 
@@ -200,8 +200,8 @@ def _decoded(content: bytes) -> dict[str, Any]:
     return record
 
 
-def _passage(cues: list[Any], damage: list[Any], size: list[int], **plain: Any) -> Passage:
-    return Passage(
+def _passage(cues: list[Any], damage: list[Any], size: list[int], **plain: Any) -> Rendered:
+    return Rendered(
         cues=[_cue(**cue) for cue in cues], damage=tuple(map(Span._make, damage)), size=(size[0], size[1]), **plain
     )
 

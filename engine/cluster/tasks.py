@@ -13,20 +13,20 @@ from pathlib import Path
 
 import av
 
-from unburn.api.job import container_of, reported
-from unburn.api.options import RunOptions
-from unburn.api.passage import Target, fitted_settings, pass_through
-from unburn.api.plan import Job
-from unburn.api.survey import survey
+from unburn.api.engine import Engine
 from unburn.errors import UnburnError, UsageError
+from unburn.jobs.options import RunOptions
+from unburn.jobs.paths import JobFiles
+from unburn.jobs.rendering import Target, fitted_settings, pass_through
+from unburn.jobs.survey import survey
+from unburn.jobs.videos import container_of, reported
 from unburn.media.cuts import cut
 from unburn.media.devices import Codecs
 from unburn.media.source import Source
 from unburn.media.spans import Span
 from unburn.networks.models import SIGNATURES, Models
-from unburn.pipeline.engine import Engine
 
-from .store import Plan, Store, digest, fingerprint
+from .store import Division, Store, digest, fingerprint
 
 _LONGEST_PART_SECONDS = 300
 """Bounds what a lost worker or an interruption costs."""
@@ -71,7 +71,7 @@ def _with_companions(model: Path) -> list[Path]:
 class Request:
     """A file's job as a worker gets it: with absolute paths."""
 
-    job: Job
+    job: JobFiles
     options: RunOptions
     store: Store
     key: str
@@ -95,7 +95,7 @@ def part_count(seconds: float, workers: int, length: float | None) -> int:
     return min(even, int(seconds / _SHORTEST_PART_SECONDS))
 
 
-def make_plan(request: Request, count: Callable[[float], int], bench: Workbench) -> Plan:
+def divide(request: Request, count: Callable[[float], int], bench: Workbench) -> Division:
     job, options, quality = request.job, request.options, None
     request.check_storage()
     with reported(job):
@@ -107,10 +107,10 @@ def make_plan(request: Request, count: Callable[[float], int], bench: Workbench)
                 codecs = Codecs(bench.engine.backend)
                 settings = fitted_settings(source, survey(source, codecs, stream), kind, options, codecs)
             quality = None if settings.lossless else settings.quality
-    return Plan(request.key, bench.kind, quality, tuple(parts))
+    return Division(request.key, bench.kind, quality, tuple(parts))
 
 
-def clean_part(request: Request, plan: Plan, number: int, bench: Workbench) -> None:
+def clean_part(request: Request, plan: Division, number: int, bench: Workbench) -> None:
     """Each part surveys the whole file again, which costs a dozen frames and gives every part the same findings."""
     job, options, part = request.job, request.options, plan.parts[number]
     request.check_storage()

@@ -10,14 +10,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from unburn.api.engine import Engine
 from unburn.api.files import stream_options
-from unburn.api.staging import Staging, refuse_existing
 from unburn.cues.formats import FORMATS
 from unburn.cues.languages import LANGUAGES
 from unburn.errors import UnburnError, UsageError
+from unburn.jobs.staging import Staging, refuse_existing
 from unburn.media.devices import Codecs
 from unburn.media.threads import consuming, producing
-from unburn.pipeline.engine import Engine
 
 from .addresses import sink_address, source_address
 from .cleaning import Cleaning

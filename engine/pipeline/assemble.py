@@ -14,9 +14,9 @@ from unburn.kernels.picture import Box
 from .blocks import blocks_among
 from .detect import level_with
 from .ink import Ink
-from .read import Reading
+from .read.reader import Reading
+from .read.spelling import one_script_per_word
 from .select import stacked
-from .spelling import one_script_per_word
 
 LEGIBLE = 0.72
 """Below this confidence a reading is nonsense, as it is for a script that the reader does not know."""

@@ -14,10 +14,10 @@ from unburn.kernels.picture import Box, Picture
 from unburn.networks.interface import Backend
 
 from .detect import Detector
-from .erase import Eraser
+from .erase.eraser import Eraser
 from .frame import Frame
 from .options import StreamOptions
-from .read import LineReader
+from .read.reader import LineReader
 from .ring import Ring, Slot
 from .select import Findings, Selector
 from .survey import survey

@@ -13,7 +13,7 @@ from unburn.kernels.picture import Array, Box
 from .detect import Detector, is_centred, level_with
 from .frame import Frame
 from .likeness import Likeness
-from .read import LineReader
+from .read.reader import LineReader
 from .select import CROWD, TITLE_SIZE, Findings, is_other_sentence, is_plain_subtitle, stacked
 from .track import Track
 

@@ -15,7 +15,7 @@ from unburn.networks.interface import Backend
 
 from .assemble import Assembler, Span
 from .detect import level_with
-from .read import LineReader
+from .read.reader import LineReader
 from .ring import Slot
 from .track import Track
 

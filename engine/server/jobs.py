@@ -10,8 +10,8 @@ from pathlib import Path
 
 from starlette.exceptions import HTTPException
 
+from unburn.api.engine import Engine
 from unburn.errors import UnburnError
-from unburn.pipeline.engine import Engine
 
 from .cues import Cues
 from .schema import File, Job, Options, Task, TimedText

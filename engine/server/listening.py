@@ -11,8 +11,8 @@ from pathlib import Path
 
 import uvicorn
 
+from unburn.api.engine import Engine
 from unburn.errors import UsageError
-from unburn.pipeline.engine import Engine
 
 from .app import create_app
 from .guard import is_loopback

@@ -10,7 +10,7 @@ from typing import cast
 
 import av
 
-from unburn.api.preview import shown_size
+from unburn.jobs.preview import shown_size
 from unburn.media.pixels import Converter
 from unburn.media.reader import TimedFrame, read
 from unburn.media.software import HostSurface, SoftwareDecoder

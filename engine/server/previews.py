@@ -8,9 +8,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from unburn.api.engine import Engine
 from unburn.api.files import stream_options
-from unburn.api.preview import MASK_BGR, Sample, opened, samples
-from unburn.pipeline.engine import Engine
+from unburn.jobs.preview import MASK_BGR, Sample, opened, samples
 
 from .schema import Areas, Media, PreviewFrame
 from .tasks import check_areas

@@ -10,14 +10,14 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import cast, get_args
 
+from unburn.api.engine import Engine
 from unburn.api.files import run, stream_options
-from unburn.api.options import RunOptions
-from unburn.api.result import Result
 from unburn.cues.formats import as_json
 from unburn.errors import UnburnError
+from unburn.jobs.options import RunOptions
+from unburn.jobs.result import Result
 from unburn.media.containers import CONTAINERS, Encoding
 from unburn.pipeline.areas import Region
-from unburn.pipeline.engine import Engine
 
 from .cues import Cues
 from .playable import write_playable

@@ -10,8 +10,8 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from unburn.api.plan import VIDEO_EXTENSIONS
-from unburn.api.preview import shown_size
+from unburn.jobs.paths import VIDEO_EXTENSIONS
+from unburn.jobs.preview import shown_size
 from unburn.media.source import Source
 from unburn.media.stills import IMAGE_FORMATS, Still, is_image
 

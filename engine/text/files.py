@@ -13,15 +13,15 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from unburn.api.result import Progress
+from unburn.api.engine import Engine
 from unburn.errors import UsageError
+from unburn.jobs.result import Progress
 from unburn.kernels.cpu import CpuKernels
 from unburn.kernels.picture import Picture
 from unburn.media.source import Source, check_size
 from unburn.media.spans import Span
 from unburn.media.stills import Still, is_image
 from unburn.media.upright import upright_frames
-from unburn.pipeline.engine import Engine
 
 from .found import FoundText, Stay, TextLine
 from .layout import blocks_of

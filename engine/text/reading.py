@@ -9,8 +9,8 @@ import numpy as np
 from unburn.kernels.interface import Kernels
 from unburn.kernels.picture import Picture
 from unburn.networks.interface import Backend, ReaderForm
-from unburn.pipeline.read import LineReader, Reading
-from unburn.pipeline.spelling import one_script_per_word
+from unburn.pipeline.read.reader import LineReader, Reading
+from unburn.pipeline.read.spelling import one_script_per_word
 
 from .crops import GROUND, as_subtitle, levelled, outside, tone_of
 from .found import Tone

@@ -15,7 +15,7 @@ import numpy as np
 from rapidfuzz import fuzz
 
 from unburn.media.spans import Span
-from unburn.pipeline.read import Reading
+from unburn.pipeline.read.reader import Reading
 
 from .found import Kind, Stay, TextLine
 from .geometry import OrientedBox

@@ -9,7 +9,7 @@ from heapq import nlargest
 import numpy as np
 from rapidfuzz.distance import LCSseq, Levenshtein
 
-from unburn.pipeline.read import Reading
+from unburn.pipeline.read.reader import Reading
 
 _MOST_VOTERS = 24
 _MOST_ROUNDS = 4

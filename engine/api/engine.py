@@ -1,0 +1,64 @@
+"""The networks and kernels, loaded once and shared by any number of videos."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from unburn.networks import open_backend
+from unburn.networks.batching import batched
+from unburn.pipeline.options import StreamOptions
+from unburn.pipeline.stream import Stream
+
+if TYPE_CHECKING:
+    from unburn.api.frame_formats import Format
+    from unburn.api.frames import Cleaner
+
+
+class Engine:
+    def __init__(
+        self,
+        device: str = "auto",
+        precision: str = "auto",
+        models: Path | None = None,
+        reader: str | Path | None = None,
+    ) -> None:
+        """`reader` names a PP-OCR recogniser, or its folder, to read with instead of the built-in one."""
+        self.backend = open_backend(device, precision, models, reader=reader)
+
+    def batched(self, streams: int, wait_ms: float | None = None) -> Engine:
+        """This engine for so many streams at once, each on its own thread, with their networks run in batches.
+
+        A call waits for others for `wait_ms` at most: by default 3 on a GPU, and on a CPU 0, which means no batches.
+        """
+        engine = copy(self)
+        engine.backend = batched(self.backend, streams, wait_ms)
+        return engine
+
+    def stream(self, options: StreamOptions | None = None) -> Stream[Any]:
+        return Stream(self.backend, options or StreamOptions())
+
+    def cleaner(
+        self,
+        format: Format = "rgb24",
+        *,
+        delay: int | None = None,
+        regions: Sequence[str] = (),
+        erase: Sequence[str | Path] = (),
+        clean: bool = True,
+        read: bool = True,
+        in_place: bool = False,
+    ) -> Cleaner:
+        """For the frames of one video, as NumPy arrays or GPU tensors. Use it in a `with` block.
+
+        A frame comes back `delay` frames after it is pushed; the default looks as far ahead as a file job does. Frames
+        are copied on the way in, unless `in_place`: then each is the cleaner's until it comes back.
+        """
+        from unburn.api.files import stream_options
+        from unburn.api.frames import Cleaner, check_options
+
+        check_options(format, delay, clean, read)
+        return Cleaner(self.stream(replace(stream_options(regions, erase, clean, read), delay=delay)), format, in_place)

@@ -1,0 +1,46 @@
+"""What a run over files is asked to do."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, get_args
+
+from unburn.errors import UsageError
+from unburn.media.codec import Codec, Preset
+from unburn.media.containers import Encoding
+from unburn.media.spans import Span
+from unburn.pipeline.options import StreamOptions
+
+if TYPE_CHECKING:
+    from unburn.pipeline.letter.replacement import Replacement
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    stream: StreamOptions = field(default_factory=StreamOptions)
+    """Its `clean` and `read` say whether the video and the subtitles are wanted."""
+    encoding: Encoding = field(default_factory=Encoding)
+    span: Span = field(default_factory=Span)
+    split_languages: bool = False
+    subtitle_track: bool = False
+    overwrite: bool = False
+    replacement: Replacement | None = None
+
+    def __post_init__(self) -> None:
+        clean, read, encoding, (start, end) = self.stream.clean, self.stream.read, self.encoding, self.span
+        codecs, presets = get_args(Codec), get_args(Preset)
+        faults = {
+            "--no-video with --no-subtitles leaves nothing to do": not (clean or read),
+            "--subtitle-track needs both the video and the subtitles": self.subtitle_track and not (clean and read),
+            "--split-languages has no subtitles to split under --no-subtitles": self.split_languages and not read,
+            "--replace has no video to draw on under --no-video": self.replacement and not clean,
+            "--lossless and --quality exclude each other": encoding.lossless and encoding.quality is not None,
+            f"unknown codec {encoding.codec!r}: choose {', '.join(codecs)}": encoding.codec not in (None, *codecs),
+            f"unknown preset {encoding.preset!r}: choose {', '.join(presets)}": encoding.preset not in presets,
+            f"--start must be a time of 0 or more, not {start:g}": not 0 <= start < math.inf,
+            f"--end ({end:g} s) must come after --start ({start:g} s)": not end > start,
+        }
+        for message, found in faults.items():
+            if found:
+                raise UsageError(message)

@@ -1,0 +1,149 @@
+"""One file, from its checks to its published outputs."""
+
+from __future__ import annotations
+
+import errno
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import av
+
+from unburn.cues.cue import Cue
+from unburn.cues.formats import FORMATS, spoken
+from unburn.cues.languages import split_languages
+from unburn.errors import UnburnError, UsageError
+from unburn.kernels.picture import Box
+from unburn.media.containers import CONTAINERS, Container
+from unburn.media.losses import losses
+from unburn.media.sink import Sink
+from unburn.media.soft_track import add_soft_tracks
+from unburn.media.source import Source
+from unburn.media.spans import clock
+
+from .options import RunOptions
+from .paths import JobFiles
+from .rendering import Rendered, Target, encoder_settings, pass_through
+from .result import Progress, Result
+from .staging import Staging, refuse_existing
+
+if TYPE_CHECKING:
+    from unburn.api.engine import Engine
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def run_job(
+    job: JobFiles,
+    options: RunOptions,
+    load_engine: Callable[[], Engine],
+    progress: Callable[[Progress], None] | None = None,
+) -> Result:
+    """`load_engine` is called only once the input and the outputs have passed their checks."""
+    return complete_job(
+        job, options, lambda source, target: pass_through(source, target, options, load_engine(), progress)
+    )
+
+
+def container_of(job: JobFiles) -> Container | None:
+    return CONTAINERS[job.video.suffix.lower()] if job.video else None
+
+
+def check_job(job: JobFiles, source: Source, options: RunOptions) -> None:
+    """Refuse now what would otherwise fail after the work."""
+    _check_request(source, container_of(job), options)
+    with Staging(options.overwrite) as trial:
+        for path in filter(None, (job.video, job.subtitles)):
+            trial.draft(path)
+    for path in job.possible_outputs:
+        refuse_existing(path, options.overwrite)
+
+
+def complete_job(job: JobFiles, options: RunOptions, work: Callable[[Source, Target | None], Rendered]) -> Result:
+    """All that comes before and after `work`, which writes the video, if one is wanted, and finds the cues."""
+    began = time.perf_counter()
+    with reported(job), Source(job.input) as source, Staging(options.overwrite) as staging:
+        check_job(job, source, options)
+        kind, target = container_of(job), None
+        draft = staging.draft(job.video) if job.video else None
+        if draft and kind:
+            target = Target(kind, partial(Sink, draft, kind, source, options.span))
+        done = work(source, target)
+        if draft:
+            _inspect(draft, source, done)
+        cues = done.cues
+        tracks = tracks_of(cues, options)
+        drafts = draft_subtitles(job, tracks, staging)
+        subtitles = tuple(drafts)
+        if job.video and draft and kind:
+            drafts[job.video] = draft
+            if options.subtitle_track and kind.text_codec and spoken(cues):
+                drafts[job.video] = staging.draft(job.video)
+                add_soft_tracks(draft, drafts[job.video], kind, kind.text_codec, tracks)
+        staging.publish(drafts)
+        return Result(
+            job.input,
+            job.video,
+            subtitles,
+            done.frames,
+            tuple(cues),
+            time.perf_counter() - began,
+            done.device,
+            done.decoder,
+            done.encoder,
+            done.damage,
+            (*done.notes, *done.stream_notes),
+        )
+
+
+def tracks_of(cues: list[Cue], options: RunOptions) -> dict[str, list[Cue]]:
+    """By language; the one track of a job that is not split has none."""
+    return (split_languages(cues) if options.split_languages else {}) or {"": cues}
+
+
+def draft_subtitles(job: JobFiles, tracks: dict[str, list[Cue]], staging: Staging) -> dict[Path, Path]:
+    drafts = {}
+    for language in tracks if job.subtitles else ():
+        path = job.subtitles_in(language)
+        drafts[path] = staging.draft(path)
+        drafts[path].write_bytes(FORMATS[path.suffix.lower()](tracks[language]).encode())
+    return drafts
+
+
+def _check_request(source: Source, kind: Container | None, options: RunOptions) -> None:
+    video, start = source.video, options.span.start
+    try:
+        if start and source.duration and start >= source.duration:
+            raise UsageError(f"--start {clock(start)} is past the end of the video, {clock(source.duration)}")
+        upright = Box(0, 0, *(video.width, video.height)[:: -1 if video.quarter_turns % 2 else 1])
+        for area in (*options.stream.regions, *options.stream.erase):
+            area.mask(upright)
+        if kind and options.subtitle_track and not kind.text_codec:
+            raise UsageError(f"{kind.name} cannot hold a subtitle track; write .mkv or .mp4")
+        if kind:
+            encoder_settings(source, video, kind, options)
+    except UsageError as error:
+        raise UsageError(f"{source.path}: {error}") from error
+
+
+def _inspect(video: Path, source: Source, done: Rendered) -> None:
+    """Muxers move timestamps and drop tags in ways of their own, so the written file is asked what became of them."""
+    with Source(video) as written:
+        shift = written.first_time - done.first_time
+        done.notes += losses(source, written)
+    done.cues = [replace(cue, start=max(0.0, cue.start + shift), end=cue.end + shift) for cue in done.cues]
+
+
+@contextmanager
+def reported(job: JobFiles) -> Iterator[None]:
+    output = job.video or job.subtitles
+    try:
+        yield
+    except (OSError, av.FFmpegError) as error:
+        if error.errno in _NO_ROOM:
+            raise UnburnError(f"{output}: {error.strerror}; make room, or write elsewhere with -o") from error
+        raise UnburnError(f"{job.input}: making {output} failed: {error}") from error

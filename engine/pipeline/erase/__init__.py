@@ -1,0 +1,1 @@
+"""The stage that erases what the plan says."""

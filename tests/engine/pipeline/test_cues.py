@@ -1,0 +1,135 @@
+"""One subtitle is one cue, with its own frames and its own text."""
+
+import random
+
+import numpy as np
+import pytest
+from support.burning import RATE, burn, needs_font, panning, pebbles
+
+from unburn.pipeline.read.spelling import one_script_per_word
+
+
+def test_one_subtitle_is_one_cue_over_motion_and_a_cut(tmp_path, engine):
+    pictures = panning(15, speed=7) + pebbles(15, speed=5)
+    outcome = burn(tmp_path, pictures, [(2, 28, r"{\bord0\shad1}It goes on and on")]).clean(engine)
+    assert outcome.cues == [(2, 28, "It goes on and on")]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [("No.", "No, it isn't."), ("Take exit 112 and keep left.", "Take exit 118 and keep left.")],
+)
+def test_similar_cues_stay_apart(tmp_path, engine, first, second):
+    events = [(2, 14, first), (14, 28, second)]
+    assert burn(tmp_path, panning(30), events).clean(engine).cues == events
+
+
+def test_a_line_that_grows_is_a_new_cue_and_a_repeated_one_too(tmp_path, engine):
+    events = [(2, 12, "Wait for me"), (12, 24, "Wait for me by the gate"), (27, 38, "Wait for me by the gate")]
+    clip = burn(tmp_path, panning(40), [(a, b, r"{\an1\pos(170,254)}" + text) for a, b, text in events])
+    assert clip.clean(engine).cues == events
+
+
+def test_a_cue_of_three_frames_survives(tmp_path, engine):
+    outcome = burn(tmp_path, panning(25), [(7, 10, "Look out!")]).clean(engine)
+    assert outcome.cues == [(7, 10, "Look out!")]
+    assert outcome.errors().max() < 8
+
+
+def test_a_fade_belongs_to_its_cue_and_leaves_no_ghost(tmp_path, engine):
+    outcome = burn(tmp_path, panning(40), [(4, 35, r"{\fad(300,300)}Slowly in, slowly out")]).clean(engine)
+    [(start, end, text)] = outcome.cues
+    assert (text, abs(start - 4) <= 1, abs(end - 35) <= 1) == ("Slowly in, slowly out", True, True)
+    assert outcome.errors().max() < 6
+
+
+def test_a_line_that_slides_in_is_one_cue(tmp_path, engine):
+    events = [(4, 9, r"{\move(330,254,240,254)}Here it comes"), (9, 24, r"{\pos(240,254)}Here it comes")]
+    outcome = burn(tmp_path, panning(28), events).clean(engine)
+    assert outcome.cues == [(4, 24, "Here it comes")]
+    assert outcome.errors().max() < 12
+
+
+def test_karaoke_is_one_cue(tmp_path, engine):
+    outcome = burn(tmp_path, panning(30), [(2, 28, r"{\k25}Sing {\k25}along {\k25}with {\k25}me")]).clean(engine)
+    assert outcome.cues == [(2, 28, "Sing along with me")]
+    assert outcome.errors().max() < 8
+
+
+def test_breaks_spaces_and_dashes_are_kept(tmp_path, engine):
+    clip = burn(tmp_path, panning(16), [(2, 14, r"- Wo ist der Bahnhof?\N- Il est à gauche, je crois.")])
+    assert clip.clean(engine).cues == [(2, 14, "- Wo ist der Bahnhof?\n- Il est à gauche, je crois.")]
+
+
+@pytest.mark.parametrize(
+    ("tag", "colour"),
+    [("", (255, 255, 255)), (r"{\c&H00FFFF&}", (255, 255, 0)), (r"{\c&H000000&\3c&HFFFFFF&}", (0, 0, 0))],
+)
+def test_a_line_has_its_place_and_colour(tmp_path, engine, tag, colour):
+    outcome = burn(tmp_path, panning(12), [(2, 10, tag + r"{\b1\fs30}Hello there")]).clean(engine)
+    [line] = outcome.result.cues[0].lines
+    rows, columns = np.nonzero(outcome.clip.overlay[5])
+    assert np.abs(np.subtract(line.box, (columns.min(), rows.min(), columns.max(), rows.max()))).max() <= 7
+    assert np.abs(np.subtract(line.colour, colour)).max() < 110
+
+
+def test_an_unknown_script_is_erased_and_reported_not_read(tmp_path, engine):
+    needs_font("Noto Sans Thai")
+    outcome = burn(tmp_path, panning(16), [(2, 14, r"{\fnNoto Sans Thai\fs34}วันนี้อากาศดีมากเลยนะ")]).clean(engine)
+    assert outcome.result.subtitles[0].read_text("utf-8").strip() == ""
+    assert len(outcome.result.unread) == 1
+    assert outcome.errors().max() < 12
+
+
+def random_cues(seed, count):
+    chance, events, frame = random.Random(seed), [], 0
+    sentences = ["Come here.", "Who is there?", "It was the wind, I think.", "Close the door", "Not now, please"]
+    for text in chance.sample(sentences, 4):
+        start = frame + chance.choice((0, 0, 1, 6))
+        frame = min(count, start + chance.randint(4, 12))
+        events += [(start, frame, text)] * (frame - start >= 4)
+    return events
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_edges_are_frame_exact(tmp_path, engine, seed):
+    events = random_cues(seed, 45)
+    assert burn(tmp_path, panning(45, speed=2 * seed, seed=seed), events).clean(engine).cues == events
+
+
+@pytest.mark.parametrize("delay", [0, 2, 8])
+def test_with_little_look_ahead_a_line_is_gone_on_its_first_frame(tmp_path, engine, delay):
+    events = random_cues(5, 45)
+    clip = burn(tmp_path, panning(45), events)
+    frames = np.fromfile(tmp_path / "exact.yuv", np.uint8).reshape(45, -1, 480)
+    with engine.cleaner("yuv420p", delay=delay) as cleaner:
+        done = [out for index, frame in enumerate(frames) for out in cleaner.push(frame, index / RATE)]
+        done += cleaner.finish()
+        cues = [(round(cue.start * RATE), round(cue.end * RATE), cue.text) for cue in cleaner.cues()]
+    assert cues == events
+    for (array, _), truth, mask in zip(done, clip.truth, clip.overlay, strict=True):
+        assert not mask.any() or np.sqrt(np.mean((array[:270] - truth)[mask] ** 2.0)) < 25
+
+
+@pytest.mark.parametrize(
+    ("read", "meant"),
+    [
+        ("И CMEX", "И СМЕХ"),
+        ("EVERУTHING", "EVERYTHING"),
+        ("Это Windows", "Это Windows"),
+        ("OK 好", "OK 好"),
+        ("тНЕ", "THE"),
+        ("ΤOYOTА cars", "TOYOTA cars"),
+        ("ΚΑΛΗΜΕΡΑ TO σπίτι", "ΚΑΛΗΜΕΡΑ ΤΟ σπίτι"),
+        ("Пётр I дал 5 кВА", "Пётр I дал 5 кВА"),
+        ("ー个加エ厂的门ロ", "一个加工厂的门口"),
+        ("エロ本とタ方のコーヒー", "エロ本とタ方のコーヒー"),
+        ("- ll est là. lt's WlTH me, l think, and l'm glad", "- Il est là. It's WITH me, I think, and I'm glad"),
+        ("lsabel and lvan left lItaly", "Isabel and Ivan left Italy"),
+        *((text, text) for text in ("llama l'eau, we'll add 5 l of HCl", "l-am dat, dă-mi-l", "run ls, 9 lbs, lmao")),
+        ("60ー80", "60-80"),
+        ("TNFα on eth0", "TNFα on eth0"),
+    ],
+)
+def test_look_alike_letters_take_the_script_around_them(read, meant):
+    assert one_script_per_word(read) == meant
