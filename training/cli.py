@@ -68,7 +68,7 @@ def train(
     from . import loop
     from .data.pack import Pack
 
-    plan = loop.Plan(
+    options = loop.TrainingOptions(
         steps,
         minutes,
         seed,
@@ -84,7 +84,7 @@ def train(
         from_detector,
         from_scratch,
     )
-    loop.train(network.value, Pack(pack), folder, plan, _report)
+    loop.train(network.value, Pack(pack), folder, options, _report)
 
 
 @app.command()

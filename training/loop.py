@@ -35,7 +35,7 @@ _UNTRAINED: dict[str, Callable[[], Definition]] = {"detector": Detector, "filler
 
 
 @dataclass(frozen=True)
-class Plan:
+class TrainingOptions:
     """A run lasts `steps`, or `minutes` by the clock, whichever ends first. `None` takes the network's own default."""
 
     steps: int | None = None
@@ -61,18 +61,20 @@ class _Progress:
     next_draw: int = 0
     best_error: float = math.inf
 
-    def share_of(self, plan: Plan) -> float:
-        return max(self.step / (plan.steps or math.inf), self.seconds / 60 / (plan.minutes or math.inf))
+    def share_of(self, options: TrainingOptions) -> float:
+        return max(self.step / (options.steps or math.inf), self.seconds / 60 / (options.minutes or math.inf))
 
 
-def train(name: NetworkName, pack: Pack, folder: Path, plan: Plan, report: Callable[[str], None]) -> Figures:
+def train(
+    name: NetworkName, pack: Pack, folder: Path, options: TrainingOptions, report: Callable[[str], None]
+) -> Figures:
     """Train, or go on from the checkpoint in `folder`. Gives the last validation's figures.
 
     `folder/NAME.onnx` always holds the weights that validated best, which at first are the starting ones.
     """
-    if plan.steps is None and plan.minutes is None:
+    if options.steps is None and options.minutes is None:
         raise UsageError("Say how long to train, with --minutes or --steps")
-    return _Run(name, pack, folder, plan, report).finish()
+    return _Run(name, pack, folder, options, report).finish()
 
 
 def open_device(name: str) -> torch.device:
@@ -89,51 +91,53 @@ def describe(figures: Figures) -> str:
     return ", ".join(f"{name} {value:.4f}" for name, value in figures.items())
 
 
-def _starting_network(name: NetworkName, plan: Plan) -> Definition:
-    if plan.from_scratch:
+def _starting_network(name: NetworkName, options: TrainingOptions) -> Definition:
+    if options.from_scratch:
         return Reader("".join(Models.open().alphabet)) if name == "reader" else _UNTRAINED[name]()
-    if not plan.from_detector:
-        return load_network(name, plan.start)
-    detector = load_network("detector", plan.start)
+    if not options.from_detector:
+        return load_network(name, options.start)
+    detector = load_network("detector", options.start)
     if name != "spotter" or not isinstance(detector, Detector):
         raise UsageError("--from-detector makes a spotter, out of a detector.onnx")
     return Spotter.grown_from(detector)
 
 
 class _Run:
-    def __init__(self, name: NetworkName, pack: Pack, folder: Path, plan: Plan, report: Callable[[str], None]) -> None:
-        self._folder, self._plan, self._report = folder, plan, report
+    def __init__(
+        self, name: NetworkName, pack: Pack, folder: Path, options: TrainingOptions, report: Callable[[str], None]
+    ) -> None:
+        self._folder, self._options, self._report = folder, options, report
         self._checkpoint, self._log = folder / f"{name}.checkpoint.pt", folder / f"{name}.jsonl"
         if (folder / f"{name}.onnx").exists() and not self._checkpoint.exists():
             raise UsageError(f"{folder} holds a {name}.onnx that no run there made; name another folder")
-        self._device = open_device(plan.device)
-        self._network = _starting_network(name, plan)
-        self._task = TASKS[name](pack, self._network, plan.validation_rounds, plan.bfloat16)
+        self._device = open_device(options.device)
+        self._network = _starting_network(name, options)
+        self._task = TASKS[name](pack, self._network, options.validation_rounds, options.bfloat16)
         self._network.to(self._device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self._optimiser, self._progress = Optimiser(self._network), _Progress()
         if self._checkpoint.exists():
             self._resume()
 
     def finish(self) -> Figures:
-        plan, task, progress, kind = self._plan, self._task, self._progress, self._device.type
+        options, task, progress, kind = self._options, self._task, self._progress, self._device.type
         began = time.monotonic() - progress.seconds
         torch.backends.cudnn.benchmark = True
-        batch = plan.batch or task.batch_sizes[kind]
-        rate = plan.rate or task.rate * (batch / task.batch_sizes["cpu"]) ** 0.25
-        torch.manual_seed(plan.seed * 1_000_003 + progress.step)
+        batch = options.batch or task.batch_sizes[kind]
+        rate = options.rate or task.rate * (batch / task.batch_sizes["cpu"]) ** 0.25
+        torch.manual_seed(options.seed * 1_000_003 + progress.step)
         task.follow(self._network)
         pool = Pool(
             task,
             self._device,
             batch=batch,
-            reuse=plan.reuse or task.reuse[kind],
-            seed=plan.seed,
+            reuse=options.reuse or task.reuse[kind],
+            seed=options.seed,
             first_draw=progress.next_draw,
-            workers=plan.workers,
+            workers=options.workers,
         )
-        figures = self._validate() if progress.step == 0 or progress.share_of(plan) >= 1 else {}
+        figures = self._validate() if progress.step == 0 or progress.share_of(options) >= 1 else {}
         losses, saved = [], time.monotonic()
-        while (share := progress.share_of(plan)) < 1:
+        while (share := progress.share_of(options)) < 1:
             loss = task.loss(self._forward, pool.batch())
             progress.step += 1
             self._optimiser.step(loss, rate * min(1, progress.step / _WARM_UP_STEPS, (1 - share) / _DECAY_SHARE))
@@ -141,7 +145,7 @@ class _Run:
             progress.seconds, progress.next_draw = time.monotonic() - began, pool.next_draw
             if progress.step % _FOLLOW_EVERY == 0:
                 task.follow(self._network)
-            due = int(progress.share_of(plan) * plan.validations) > int(share * plan.validations)
+            due = int(progress.share_of(options) * options.validations) > int(share * options.validations)
             if due or time.monotonic() - saved > _CHECKPOINT_SECONDS:
                 self._note_loss(float(torch.stack(losses).mean()))
                 self._save()
@@ -151,14 +155,14 @@ class _Run:
         return figures
 
     def _forward(self, source: Tensor) -> Sequence[Tensor]:
-        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._plan.bfloat16):
+        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._options.bfloat16):
             outputs = self._network(source.contiguous(memory_format=torch.channels_last))
         return [output.float() for output in (outputs if isinstance(outputs, tuple) else (outputs,))]
 
     def _note_loss(self, loss: float) -> None:
         if not math.isfinite(loss):
             raise UnburnError(f"Training diverged; run it again with a lower --rate to go on from {self._checkpoint}")
-        self._report(f"step {self._progress.step}, {self._progress.share_of(self._plan):.0%}: loss {loss:.4f}")
+        self._report(f"step {self._progress.step}, {self._progress.share_of(self._options):.0%}: loss {loss:.4f}")
 
     def _validate(self) -> Figures:
         figures = self._task.validate(folded(self._network))

@@ -8,7 +8,7 @@ import numpy as np
 
 from unburn.networks.interface import BatchCounts
 
-from .trial import Passage, Trial
+from .trial import FrameTrace, Trial
 
 STAGES = ("decode", "detect", "mask", "fill", "composite", "encode")
 TO_CLEANED, TO_PACKET = "packet to cleaned", "packet to packet"
@@ -47,21 +47,21 @@ class Run:
 
 
 def summarise(trial: Trial, budget_ms: float) -> Run:
-    passages = [passage for stream in trial.streams for passage in stream]
-    seconds = np.array([_seconds(passage) for passage in passages])
+    traces = [trace for stream in trial.streams for trace in stream]
+    seconds = np.array([_seconds(trace) for trace in traces])
     ms = {
         name: spread(1000 * column) for name, column in zip((*STAGES, TO_CLEANED, TO_PACKET), seconds.T, strict=False)
     }
     watts = joules = None
-    if passages:
-        start, end = min(one.times.arrived for one in passages), max(one.times.encoded for one in passages)
+    if traces:
+        start, end = min(one.times.arrived for one in traces), max(one.times.encoded for one in traces)
         if drawn := [one.watts for one in trial.readings if one.watts is not None and start <= one.time <= end]:
             watts = sum(drawn) / len(drawn)
-            joules = watts * (end - start) / len(passages)
+            joules = watts * (end - start) / len(traces)
     on_gpu = [one.gpu_bytes for one in trial.readings if one.gpu_bytes is not None]
     return Run(
         len(trial.streams),
-        len(passages),
+        len(traces),
         trial.dropped,
         trial.hurried,
         all(trial.streams) and not (trial.dropped or trial.hurried) and ms[TO_PACKET].p99 <= budget_ms,
@@ -74,10 +74,10 @@ def summarise(trial: Trial, budget_ms: float) -> Run:
     )
 
 
-def _seconds(passage: Passage) -> list[float]:
-    times, spent = passage.times, dict.fromkeys(STAGES, 0.0)
+def _seconds(trace: FrameTrace) -> list[float]:
+    times, spent = trace.times, dict.fromkeys(STAGES, 0.0)
     spent["decode"], spent["encode"] = times.decoded - times.decoding, times.encoded - times.encoding
-    for lap in passage.laps:
+    for lap in trace.laps:
         spent[lap.stage] += lap.end - lap.start
     return [*spent.values(), times.cleaned - times.arrived, times.encoded - times.arrived]
 

@@ -16,7 +16,7 @@ from unburn.networks.interface import Backend
 _INTERVAL_SECONDS = 0.1
 
 
-class Reading(NamedTuple):
+class MeterReading(NamedTuple):
     time: float
     host_bytes: int
     gpu_bytes: int | None
@@ -26,7 +26,7 @@ class Reading(NamedTuple):
 
 class Meters:
     def __init__(self, backend: Backend) -> None:
-        self.readings: list[Reading] = []
+        self.readings: list[MeterReading] = []
         self._gpu = None if backend.device == "cpu" else cast(CudaKernels, backend.kernels).gpu
         self._watts = board_watts if board_watts() is not None else self._gpu and _card_meter(self._gpu)
         self._process = psutil.Process()
@@ -53,7 +53,7 @@ class Meters:
                 free, total = self._gpu.driver.mem_get_info()
             used = total - free
         watts = self._watts() if self._watts else None
-        self.readings.append(Reading(time.perf_counter(), self._process.memory_info().rss, used, watts))
+        self.readings.append(MeterReading(time.perf_counter(), self._process.memory_info().rss, used, watts))
 
 
 def _card_meter(gpu: Gpu) -> Callable[[], float] | None:

@@ -19,7 +19,7 @@ from unburn.networks.interface import Backend
 from ..scenes import FPS, pictures
 from .figures import Run, summarise
 from .throughput import engine_fps
-from .trial import Plan, Trial, run_trial
+from .trial import Trial, TrialOptions, run_trial
 
 SIZES = {"480p": (854, 480), "720p": (1280, 720), "1080p": (1920, 1080), "1440p": (2560, 1440), "4k": (3840, 2160)}
 MOST_STREAMS = 128
@@ -89,7 +89,7 @@ def backends(
 
 
 def measure(
-    backend: Backend, clip: Path, counts: Sequence[int], plan: Plan, tell: Callable[[Run, Trial], None]
+    backend: Backend, clip: Path, counts: Sequence[int], options: TrialOptions, tell: Callable[[Run, Trial], None]
 ) -> Case:
     """With no `counts`, as many trials as it takes to find how many streams keep real time."""
     with Source(clip) as source:
@@ -97,16 +97,16 @@ def measure(
     runs: dict[int, Run] = {}
 
     def holds(count: int) -> bool:
-        trial = run_trial(backend, clip, count, plan)
-        run = runs[count] = summarise(trial, plan.budget_ms)
+        trial = run_trial(backend, clip, count, options)
+        run = runs[count] = summarise(trial, options.budget_ms)
         if not (run.frames or run.dropped):
             raise UsageError(f"{clip}: is over before the warm-up is; give a longer video or a shorter --warm-up")
         tell(run, trial)
         return run.real_time
 
     held = max(filter(holds, sorted(set(counts))), default=0) if counts else most_that_hold(holds)
-    streams, seconds = max(held, 1), min(plan.seconds, _LONGEST_UNPACED_SECONDS)
-    unpaced = engine_fps(batched(backend, streams, plan.batch_wait_ms), clip, streams, seconds)
+    streams, seconds = max(held, 1), min(options.seconds, _LONGEST_UNPACED_SECONDS)
+    unpaced = engine_fps(batched(backend, streams, options.batch_wait_ms), clip, streams, seconds)
     path = backend.device, backend.runner, backend.precision, backend.reason
     ordered = [runs[count] for count in sorted(runs)]
     return Case(video.width, video.height, round(float(video.rate), 3), *path, ordered, held, round(unpaced, 1))

@@ -21,12 +21,12 @@ class Timeline:
 
     def add(self, title: str, trial: Trial) -> None:
         self._zero = self._zero or trial.readings[0].time
-        for number, passages in enumerate(trial.streams[:_MOST_STREAMS], 1):
+        for number, traces in enumerate(trial.streams[:_MOST_STREAMS], 1):
             self._process += 1
             self._event("M", "process_name", args={"name": f"{title}, stream {number} of {len(trial.streams)}"})
             for thread, name in enumerate(_THREADS, 1):
                 self._event("M", "thread_name", tid=thread, args={"name": name})
-            for index, (times, laps) in enumerate(passages):
+            for index, (times, laps) in enumerate(traces):
                 frame = {"frame_time": round(times.time, 3)}
                 decode, encode = (
                     Lap("decode", times.decoding, times.decoded),

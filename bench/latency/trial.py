@@ -15,12 +15,12 @@ from unburn.live.stream import LiveStream
 from unburn.networks.batching import batched
 from unburn.networks.interface import Backend, BatchCounts
 
-from .meters import Meters, Reading
+from .meters import MeterReading, Meters
 from .tracing import Lap, TracedEngine
 
 
 @dataclass(frozen=True)
-class Plan:
+class TrialOptions:
     seconds: float
     warm_up: float
     budget_ms: float
@@ -29,9 +29,7 @@ class Plan:
     batch_wait_ms: float | None = None
 
 
-class Passage(NamedTuple):
-    """One frame's."""
-
+class FrameTrace(NamedTuple):
     times: FrameTimes
     laps: list[Lap]
 
@@ -39,17 +37,17 @@ class Passage(NamedTuple):
 class Trial(NamedTuple):
     """All but the readings and the batches are of the time after the warm-up."""
 
-    streams: list[list[Passage]]
+    streams: list[list[FrameTrace]]
     dropped: int
     hurried: int
-    readings: list[Reading]
+    readings: list[MeterReading]
     batches: BatchCounts
 
 
 class _Watched:
-    def __init__(self, backend: Backend, clip: Path, output: Path, plan: Plan) -> None:
-        self._plan, self._engine = plan, TracedEngine(backend, plan.nvtx)
-        self.passages: list[Passage] = []
+    def __init__(self, backend: Backend, clip: Path, output: Path, options: TrialOptions) -> None:
+        self._options, self._engine = options, TracedEngine(backend, options.nvtx)
+        self.traces: list[FrameTrace] = []
         self._in_warm_up = 0, 0
         # With no one to hear of cues, a stream would not read them.
         self.stream = LiveStream(clip, output, engine=self._engine, on_cue=lambda _: None, on_frame=self._note)
@@ -61,24 +59,24 @@ class _Watched:
 
     def _note(self, times: FrameTimes) -> None:
         laps, stats = self._engine.laps.pop(times.time), self.stream.stats
-        if times.time < self._plan.warm_up:
+        if times.time < self._options.warm_up:
             self._in_warm_up = stats.frames_dropped, stats.frames_hurried
-        elif times.time < self._plan.warm_up + self._plan.seconds:
-            self.passages.append(Passage(times, laps))
+        elif times.time < self._options.warm_up + self._options.seconds:
+            self.traces.append(FrameTrace(times, laps))
         else:
             self.stream.stop()
 
 
-def run_trial(backend: Backend, clip: Path, count: int, plan: Plan) -> Trial:
-    backend = batched(backend, count, plan.batch_wait_ms)
+def run_trial(backend: Backend, clip: Path, count: int, options: TrialOptions) -> Trial:
+    backend = batched(backend, count, options.batch_wait_ms)
     with ExitStack() as stack:
         log = logging.getLogger("unburn.live")
         stack.callback(log.setLevel, log.level)
         log.setLevel(logging.ERROR)  # Overload is what a search for the limit is after.
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="unburn-latency-")))
-        watched = [_Watched(backend, clip, folder / f"{number}.ts", plan) for number in range(count)]
+        watched = [_Watched(backend, clip, folder / f"{number}.ts", options) for number in range(count)]
         meters = stack.enter_context(Meters(backend))
         for stream in [stack.enter_context(one.stream) for one in watched]:
             stream.wait()
     dropped, hurried = map(sum, zip(*(one.lapses() for one in watched), strict=True))
-    return Trial([one.passages for one in watched], dropped, hurried, meters.readings, backend.batches)
+    return Trial([one.traces for one in watched], dropped, hurried, meters.readings, backend.batches)

@@ -69,7 +69,7 @@ def latency(
     from unburn.bench.latency.plot import plot
     from unburn.bench.latency.sweep import SIZES, backends, measure, write_feed
     from unburn.bench.latency.timeline import Timeline
-    from unburn.bench.latency.trial import Plan
+    from unburn.bench.latency.trial import TrialOptions
     from unburn.bench.machine import describe_machine
     from unburn.jobs.staging import Staging, refuse_existing
     from unburn.networks.batching import check_wait
@@ -82,7 +82,7 @@ def latency(
     names = size or (list(SIZES) if sweep else ["720p", "1080p"])
     sizes = list(dict.fromkeys(SIZES.get(name.lower()) or picture_size("--size", name) for name in names))
     old = load_report(compare) if compare else None
-    plan = Plan(seconds, warm_up, budget, import_module("nvtx") if nvtx else None, batch_wait_ms)
+    plan = TrialOptions(seconds, warm_up, budget, import_module("nvtx") if nvtx else None, batch_wait_ms)
     timeline, cases, say = Timeline(), [], partial(typer.echo, err=True)
 
     def tell(title: str, run: Run, trial: Trial) -> None:

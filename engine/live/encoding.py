@@ -27,7 +27,7 @@ _MOST_HELD_SOUNDS = 2000
 Cleaned = Began | LiveFrame | Coded | CueUpdate | Ended
 
 
-class Encoding:
+class LiveEncoder:
     def __init__(
         self,
         codecs: Codecs,

@@ -24,7 +24,7 @@ from .cleaning import Cleaning
 from .cue_events import CueEvent
 from .cue_file import CueFile, LanguageFiles, in_language
 from .decoding import Began, Decoded, Decoding
-from .encoding import Encoding
+from .encoding import LiveEncoder
 from .hls import files_of
 from .options import LiveOptions
 from .receiver import Receiver
@@ -167,7 +167,7 @@ class LiveStream:
             engine.stream(self._work) as stream,
             consuming("unburn-send", sender.run, _NETWORK_QUEUE if sender.is_network else _FILE_QUEUE) as send,
             consuming(
-                "unburn-encode", Encoding(codecs, options, stats, send, self._on_frame).run, _FRAME_QUEUE
+                "unburn-encode", LiveEncoder(codecs, options, stats, send, self._on_frame).run, _FRAME_QUEUE
             ) as write,
             producing("unburn-decode", decoded, _FRAME_QUEUE) as items,
         ):

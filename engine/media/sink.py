@@ -21,7 +21,7 @@ from .containers import Container
 from .source import KEEP_TAG_BYTES, Source, codec_name, is_cover
 from .spans import Span
 from .tags import fraction
-from .tracks import TextTrack, Track, add_track, copy_tags
+from .tracks import OutputTrack, TextTrack, add_track, copy_tags
 
 _MOST_HELD_BYTES = 16 << 20
 _FILE_TYPE_TAGS = ("major_brand", "minor_version", "compatible_brands", "encoder")
@@ -61,7 +61,7 @@ class Sink:
         self.notes: list[str] = []
         self._kind, self._source, self._span = kind, source, span
         self._shift = clock_shift(source, kind, span)
-        self._tracks: dict[int, Track] = {}
+        self._tracks: dict[int, OutputTrack] = {}
         self._lanes: dict[int, _Lane] = {}
         self._durations: dict[int | None, int] = {}
         self._held_bytes = 0

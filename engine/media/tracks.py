@@ -35,7 +35,7 @@ _PLAIN_ASS_HEADER = (
 )
 
 
-class Track(Protocol):
+class OutputTrack(Protocol):
     @property
     def stream(self) -> Stream: ...
 
@@ -131,12 +131,12 @@ def copy_tags(source: Stream, target: Stream, stale: bool) -> None:
 
 def add_track(
     container: OutputContainer, kind: Container, source: Source, stream: Stream, whole: bool, notes: list[str]
-) -> Track | None:
+) -> OutputTrack | None:
     """A place for `stream` in the output, if it has packets to carry. What is not kept as it is goes in `notes`."""
     codec = codec_name(stream)
     label = f"{'cover art' if is_cover(stream) else stream.type} stream {stream.index}"
     label += f" ({codec})" if stream.codec_context else ""
-    track: Track
+    track: OutputTrack
     if stream.type == "data" and (stream.discard == Discard.all or "timecode" in stream.metadata):
         return None  # MP4's chapter and timecode tracks, which the muxer writes anew.
     if is_cover(stream) and kind.cover == "attachment" and stream.index in source.covers:

@@ -25,9 +25,9 @@ from unburn.media.upright import upright_frames
 
 from .found import FoundText, Stay, TextLine
 from .layout import blocks_of
-from .looking import OVERLAY_ODDS, Looker
+from .recognition import OVERLAY_ODDS, Recogniser
 from .spotting import Spotter
-from .tracks import Frame, Tracker
+from .tracks import LumaFrame, TextTracker
 
 INTERVAL = 0.2
 LONGEST_INTERVAL = 2.0
@@ -96,7 +96,7 @@ def _in_picture(path: Path | None, picture: Picture, engine: Engine) -> FoundTex
             line.tone,
             (Stay(0, 0, line.box),),
         )
-        for line in Looker(engine.backend).look(picture, outlines)
+        for line in Recogniser(engine.backend).recognise(picture, outlines)
     ]
     return FoundText(path, picture.box.width, picture.box.height, blocks_of(lines))
 
@@ -104,7 +104,7 @@ def _in_picture(path: Path | None, picture: Picture, engine: Engine) -> FoundTex
 def _in_video(
     source: Source, interval: float, engine: Engine, progress: Callable[[Progress], None] | None
 ) -> FoundText:
-    spotter, looker, tracker = Spotter(engine.backend), Looker(engine.backend), Tracker()
+    spotter, recogniser, tracker = Spotter(engine.backend), Recogniser(engine.backend), TextTracker()
     count, picture = 0, None
     stretches = _stretches(source, lambda: interval / (_HASTE if tracker.wants_readings else 1), progress)
     with ThreadPoolExecutor(1, "unburn-spotter") as worker, closing(stretches):
@@ -113,7 +113,7 @@ def _in_video(
         for stretch, _ in pairwise(chain(begun, [None])):
             assert stretch
             frames, picture, outlines = stretch
-            tracker.advance(frames, partial(looker.look, picture, outlines.result()))
+            tracker.advance(frames, partial(recogniser.recognise, picture, outlines.result()))
             count += len(frames)
     if picture is None:
         raise UsageError(f"{source.path}: has no frames to show")
@@ -123,12 +123,12 @@ def _in_video(
 
 def _stretches(
     source: Source, interval: Callable[[], float], progress: Callable[[Progress], None] | None
-) -> Generator[tuple[list[Frame], Picture], None, None]:
+) -> Generator[tuple[list[LumaFrame], Picture], None, None]:
     """The frames from one search to the next, and the picture of the last of them, which is searched."""
-    held: list[Frame] = []
+    held: list[LumaFrame] = []
     due, duration = -np.inf, source.duration
     for number, frame in enumerate(upright_frames(source)):
-        held.append(Frame(number, frame.span, frame.picture.y))
+        held.append(LumaFrame(number, frame.span, frame.picture.y))
         if progress:
             progress(Progress(number + 1, min(1, frame.span.end / duration) if duration else None))
         if frame.span.start >= due - 1e-3 or len(held) * frame.picture.y.size > _MOST_HELD_BYTES:

@@ -19,9 +19,9 @@ from unburn.pipeline.read.reader import Reading
 
 from .found import Kind, Stay, TextLine
 from .geometry import OrientedBox
-from .looking import OVERLAY_ODDS, Sighted, overlap
 from .patches import UNCHANGED, Patch
 from .reading import GOOD_ENOUGH
+from .recognition import OVERLAY_ODDS, RecognisedLine, overlap
 from .voting import consensus
 
 _LEAST_LIKENESS = 0.55
@@ -32,7 +32,7 @@ _ENOUGH_READINGS, _MOST_WANTED_READINGS = 3, 20
 _CAMERA_SIDE = 192
 
 
-class Frame(NamedTuple):
+class LumaFrame(NamedTuple):
     number: int
     span: Span
     luma: np.ndarray
@@ -59,13 +59,13 @@ class _Motion:
             self.shared += float(own @ camera) / distance
 
 
-class _Track:
-    def __init__(self, frame: Frame, line: Sighted) -> None:
+class _TextTrack:
+    def __init__(self, frame: LumaFrame, line: RecognisedLine) -> None:
         self.steps: dict[int, _Step] = {}
-        self.sightings: list[Sighted] = []
+        self.observations: list[RecognisedLine] = []
         self.first = self.last = frame.number
         self.speed, self.motion = np.zeros(2), _Motion()
-        self.sight(frame, line)
+        self.observe(frame, line)
 
     @property
     def box(self) -> OrientedBox:
@@ -78,23 +78,23 @@ class _Track:
     @property
     def wants_readings(self) -> bool:
         """A passing sign is cut off, blurred or hidden in most frames, and soon gone."""
-        last = self.sightings[-_ENOUGH_READINGS:]
+        last = self.observations[-_ENOUGH_READINGS:]
         agreed = len(last) == _ENOUGH_READINGS and len({line.text for line in last}) == 1
         worth_it = self.moves and any(line.legible for line in last)
-        return worth_it and not agreed and len(self.sightings) < _MOST_WANTED_READINGS
+        return worth_it and not agreed and len(self.observations) < _MOST_WANTED_READINGS
 
-    def is_settled(self, frame: Frame) -> bool:
-        still = self.last == frame.number and self.box == self.sightings[-1].box
-        return still and len(self.sightings) >= _ENOUGH_READINGS and self.steps[self.last].likeness > UNCHANGED
+    def is_settled(self, frame: LumaFrame) -> bool:
+        still = self.last == frame.number and self.box == self.observations[-1].box
+        return still and len(self.observations) >= _ENOUGH_READINGS and self.steps[self.last].likeness > UNCHANGED
 
-    def sight(self, frame: Frame, line: Sighted) -> None:
+    def observe(self, frame: LumaFrame, line: RecognisedLine) -> None:
         self.steps[frame.number], self.last = _Step(frame.span, line.box, 1), frame.number
-        if self.sightings and line is self.sightings[-1]:
+        if self.observations and line is self.observations[-1]:
             return  # Its patch stays too, so that a slow change adds up.
-        self.sightings.append(line)
+        self.observations.append(line)
         self.patch, self.misses = Patch(frame.luma, line.box), 0
 
-    def follow(self, frames: Sequence[Frame], pan: np.ndarray) -> None:
+    def follow(self, frames: Sequence[LumaFrame], pan: np.ndarray) -> None:
         """`pan` is the whole picture's step from one frame to the next."""
         start, box_at_start = self.last, self.box
         for frame in frames:
@@ -105,7 +105,7 @@ class _Track:
             self.steps[frame.number], self.last = _Step(frame.span, box, likeness), frame.number
         self.motion.add(self.box.centre - box_at_start.centre, pan * (self.last - start))
 
-    def follow_back(self, frames: Sequence[Frame], pan: np.ndarray, rivals: Sequence[_Track]) -> None:
+    def follow_back(self, frames: Sequence[LumaFrame], pan: np.ndarray, rivals: Sequence[_TextTrack]) -> None:
         """To where the line appeared, or where it took the place of one of the `rivals`, which then end there."""
         box, speed = self.box, np.zeros(2)
         for frame in reversed(frames):
@@ -120,9 +120,9 @@ class _Track:
         for rival in rivals:
             rival.last = min(rival.last, self.first - 1)
 
-    def fit(self, frame: Frame, line: Sighted) -> float:
+    def fit(self, frame: LumaFrame, line: RecognisedLine) -> float:
         """How well `line` continues this track; 0 if it does not."""
-        known, lost = self.sightings[-1], frame.number - self.last
+        known, lost = self.observations[-1], frame.number - self.last
         box = self.box.moved(self.speed * lost)
         shared = overlap(box, line.box)
         if shared < 0.5 or not 0.6 < line.box.height / box.height < 1.7:
@@ -136,32 +136,32 @@ class _Track:
         changed = self.steps[self.last].likeness < UNCHANGED or line.box.width > box.width + box.height
         return 0 if changed and _say_other_things(known, line) else box.iou(line.box)
 
-    def bridge(self, frames: Sequence[Frame], line: Sighted) -> None:
-        """In a straight line over the frames in which the line was lost, up to its sighting in the last one."""
+    def bridge(self, frames: Sequence[LumaFrame], line: RecognisedLine) -> None:
+        """In a straight line over the frames in which the line was lost, up to `line` in the last one."""
         start, lost = self.box, [frame for frame in frames if frame.number > self.last]
         for index, frame in enumerate(lost, 1):
             box = start.moved((line.box.centre - start.centre) * index / len(lost))
             self.steps[frame.number] = _Step(frame.span, box, _LEAST_LIKENESS)
 
-    def inherits(self, other: _Track) -> bool:
+    def inherits(self, other: _TextTrack) -> bool:
         """Take over the past of `other`, if that is the same line: one may be found in pieces for a while."""
         joins = other.first >= self.first or (other.moves and other.last >= self.first - 1)
-        if not joins or fuzz.partial_ratio(*(_best_reading(track.sightings).text for track in (self, other))) < 70:
+        if not joins or fuzz.partial_ratio(*(_best_reading(track.observations).text for track in (self, other))) < 70:
             return False
         if other.first < self.first:
             self.steps |= {number: other.steps[number] for number in range(other.first, self.first)}
             self.first, self.motion = other.first, other.motion
-        self.sightings[:0] = other.sightings
+        self.observations[:0] = other.observations
         return True
 
     def as_line(self) -> TextLine:
-        best = _best_reading(self.sightings)
+        best = _best_reading(self.observations)
         boxes = [self.steps[number].box if self.moves else best.box for number in range(self.first, self.last + 1)]
         stays: list[Stay] = []
         for box, run in groupby(boxes):
             first = stays[-1].last + 1 if stays else self.first
             stays.append(Stay(first, first + len(list(run)) - 1, box))
-        tone = Counter(line.tone for line in self.sightings).most_common(1)[0][0]
+        tone = Counter(line.tone for line in self.observations).most_common(1)[0][0]
         span = Span(self.steps[self.first].span.start, self.steps[self.last].span.end)
         return TextLine(best.text * best.legible, best.box, best.confidence, self._kind(), tone, tuple(stays), span)
 
@@ -174,29 +174,29 @@ class _Track:
                 return "scene"
         return (
             "overlay"
-            if fmean(line.overlay for line in self.sightings) > (0.8 if self.moves else OVERLAY_ODDS)
+            if fmean(line.overlay for line in self.observations) > (0.8 if self.moves else OVERLAY_ODDS)
             else "scene"
         )
 
 
-def _say_other_things(first: Sighted, second: Sighted) -> bool:
+def _say_other_things(first: RecognisedLine, second: RecognisedLine) -> bool:
     """A small difference counts only between very sure readings."""
     likeness = fuzz.ratio(*("".join(filter(str.isalnum, line.text.casefold())) for line in (first, second)))
     return likeness < 100 and min(first.confidence, second.confidence) > (0.93 if likeness < 75 else 0.98)
 
 
-def _best_reading(sightings: list[Sighted]) -> Sighted:
+def _best_reading(observations: list[RecognisedLine]) -> RecognisedLine:
     """The one that the others bear out best. A sign that passes by is cut off in most frames, so parts count."""
-    width = median(line.box.width / line.box.height for line in sightings)
-    whole = [line for line in sightings if line.box.width / line.box.height >= width / 2]
+    width = median(line.box.width / line.box.height for line in observations)
+    whole = [line for line in observations if line.box.width / line.box.height >= width / 2]
     legible = [line for line in whole if line.legible] or whole
     index, reading = consensus([Reading(line.text, line.confidence) for line in legible], in_parts=True)
     return replace(legible[index], text=reading.text)
 
 
-class Tracker:
+class TextTracker:
     def __init__(self) -> None:
-        self._open: list[_Track] = []
+        self._open: list[_TextTrack] = []
         self._lines: list[TextLine] = []
         self._thumbnail: np.ndarray | None = None
 
@@ -204,12 +204,14 @@ class Tracker:
     def wants_readings(self) -> bool:
         return any(track.wants_readings for track in self._open)
 
-    def advance(self, frames: Sequence[Frame], look: Callable[[list[Sighted]], list[Sighted]]) -> None:
-        """`frames` are all those since the last call, and `look` finds the last one's lines, given the settled ones."""
+    def advance(
+        self, frames: Sequence[LumaFrame], recognise: Callable[[list[RecognisedLine]], list[RecognisedLine]]
+    ) -> None:
+        """`frames` are all since the last call. `recognise` finds the last one's lines, given the settled ones."""
         now, pan = frames[-1], self._pan(frames) / len(frames)
         for track in self._open:
             track.follow(frames, pan)
-        seen = look([track.sightings[-1] for track in self._open if track.is_settled(now)])
+        seen = recognise([track.observations[-1] for track in self._open if track.is_settled(now)])
         fits = [(track.fit(now, line), track, line) for track in self._open for line in seen]
         unseen, new = list(self._open), list(seen)
         for _, track, line in sorted((fit for fit in fits if fit[0]), key=lambda fit: -fit[0]):
@@ -217,9 +219,9 @@ class Tracker:
                 unseen.remove(track)
                 new.remove(line)
                 track.bridge(frames, line)
-                track.sight(now, line)
+                track.observe(now, line)
         for line in new:
-            self._open.append(track := _Track(now, line))
+            self._open.append(track := _TextTrack(now, line))
             track.follow_back(frames[:-1], pan, [rival for rival in unseen if overlap(rival.box, line.box) > 0.3])
         for track in unseen:
             track.misses += 1
@@ -234,14 +236,14 @@ class Tracker:
             self._close(track)
         return self._lines
 
-    def _close(self, track: _Track) -> None:
+    def _close(self, track: _TextTrack) -> None:
         self._open.remove(track)
         # What was seen once, and not clearly, was most likely never there.
-        only = track.sightings[0]
-        if len(track.sightings) > 1 or (only.confidence > 0.85 and only.sureness > 0.75):
+        only = track.observations[0]
+        if len(track.observations) > 1 or (only.confidence > 0.85 and only.sureness > 0.75):
             self._lines.append(track.as_line())
 
-    def _pan(self, frames: Sequence[Frame]) -> np.ndarray:
+    def _pan(self, frames: Sequence[LumaFrame]) -> np.ndarray:
         """How far the picture as a whole moved over `frames`; nothing across a cut."""
         rows, columns = frames[-1].luma.shape
         shrink = max(1, max(rows, columns) / _CAMERA_SIDE)

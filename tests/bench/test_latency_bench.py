@@ -15,7 +15,7 @@ from support.orin import write_board
 from unburn.bench.latency.compare import regressions
 from unburn.bench.latency.figures import STAGES, TO_CLEANED, TO_PACKET, spread, summarise
 from unburn.bench.latency.sweep import MOST_STREAMS, backends, most_that_hold, write_feed
-from unburn.bench.latency.trial import Plan, run_trial
+from unburn.bench.latency.trial import TrialOptions, run_trial
 from unburn.cli import main
 from unburn.errors import UsageError
 from unburn.kernels.cpu import CpuKernels
@@ -66,14 +66,14 @@ def test_a_stall_shows_in_its_stage_and_in_the_frames_that_waited_behind_it(engi
         composite(*arguments)
 
     monkeypatch.setattr(CpuKernels, "composite", staticmethod(stall_once))
-    trial = run_trial(engine.backend, feed, 1, Plan(seconds=0.5, warm_up=0, budget_ms=200))
+    trial = run_trial(engine.backend, feed, 1, TrialOptions(seconds=0.5, warm_up=0, budget_ms=200))
     run = summarise(trial, 200)
     assert run.ms["composite"].max >= 300 and not run.real_time
     assert sum(one.times.encoded - one.times.arrived > 0.1 for one in trial.streams[0]) + run.dropped >= 6
 
 
 def test_the_warm_up_and_what_follows_the_measured_time_are_left_out(engine, feed):
-    trial = run_trial(engine.backend, feed, 1, Plan(seconds=0.2, warm_up=0.09, budget_ms=200))
+    trial = run_trial(engine.backend, feed, 1, TrialOptions(seconds=0.2, warm_up=0.09, budget_ms=200))
     shown = [round(30 * one.times.time) for one in trial.streams[0]]
     assert shown == [3, 4, 5, 6, 7, 8] or trial.dropped
 
@@ -85,7 +85,7 @@ def test_a_gpu_is_timed_by_events_metered_by_nvml_and_marked_for_nsight(machine,
         nvmlInit=lambda: None, nvmlDeviceGetHandleByPciBusId=str, nvmlDeviceGetPowerUsage=lambda card: 70_000
     )
     monkeypatch.setitem(sys.modules, "pynvml", nvml)
-    trial = run_trial(open_backend("cuda"), feed, 1, Plan(seconds=0.2, warm_up=0, budget_ms=200, nvtx=nvtx))
+    trial = run_trial(open_backend("cuda"), feed, 1, TrialOptions(seconds=0.2, warm_up=0, budget_ms=200, nvtx=nvtx))
     run = summarise(trial, 200)
     assert (run.watts, run.peak_gpu_mb > 0, run.ms["fill"].max > 0) == (70, True, True)
     assert all(

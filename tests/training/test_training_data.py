@@ -13,7 +13,7 @@ from unburn.training.data.damage import through_h264, to_yuv
 from unburn.training.data.lettering import Setting, draw_lines
 from unburn.training.data.pack import Pack, prepare_pack
 from unburn.training.data.pages import draw_pages
-from unburn.training.data.paint import lay, paint, random_look
+from unburn.training.data.paint import lay, paint, random_appearance
 from unburn.training.data.phrases import Phrases, Voice
 from unburn.training.data.scenes import draw_scene
 from unburn.training.data.strips import PADDING, draw_strips
@@ -123,7 +123,7 @@ def test_lines_fit_their_width_and_their_font(pack):
 def test_an_overlay_changes_a_picture_no_more_than_its_opacity_says(pack):
     line = draw(pack, "latin", "Hello", outline=0.06)
     for seed in range(30):
-        layers = paint(line, random_look(Random(seed), box_share=0.3), pack.emoji[0] if seed % 2 else None).layers
+        layers = paint(line, random_appearance(Random(seed), box_share=0.3), pack.emoji[0] if seed % 2 else None).layers
         clean = texture(seed)[: len(layers), : layers.shape[1]]
         burned = clean.copy()
         lay(burned, layers, 0, 0)
@@ -133,9 +133,9 @@ def test_an_overlay_changes_a_picture_no_more_than_its_opacity_says(pack):
 
 
 def test_an_emoji_keeps_its_colour_inside_the_lines_box(pack):
-    overlay = paint(draw(pack, "latin", "Hi"), random_look(Random(0)), pack.emoji[0])
-    _, top, right, bottom = overlay.box
-    assert overlay.layers[round((top + bottom) / 2), round(right) - 23] == pytest.approx((1, 0, 0, 1), abs=0.01)
+    sprite = paint(draw(pack, "latin", "Hi"), random_appearance(Random(0)), pack.emoji[0])
+    _, top, right, bottom = sprite.box
+    assert sprite.layers[round((top + bottom) / 2), round(right) - 23] == pytest.approx((1, 0, 0, 1), abs=0.01)
 
 
 def test_a_coarser_quantiser_does_more_damage():

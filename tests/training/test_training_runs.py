@@ -22,7 +22,7 @@ from unburn.networks.models import Models
 from unburn.training.cli import app
 from unburn.training.data.scenes import draw_scene
 from unburn.training.data.studio import Studio
-from unburn.training.loop import Plan, train
+from unburn.training.loop import TrainingOptions, train
 from unburn.training.optimiser import Optimiser
 from unburn.training.pool import Pool
 from unburn.training.tasks import TASKS
@@ -31,7 +31,7 @@ from unburn.training.tasks.filler import blend, play
 from unburn.training.tasks.reader import own_class_ctc
 
 CPU = torch.device("cpu")
-BRIEF = Plan(steps=4, batch=1, bfloat16=False, validations=2, validation_rounds=1)
+BRIEF = TrainingOptions(steps=4, batch=1, bfloat16=False, validations=2, validation_rounds=1)
 
 
 @pytest.fixture(scope="module")
@@ -107,12 +107,12 @@ def test_the_command_trains_from_the_shipped_weights_and_keeps_the_best(pack, tm
 
 
 def test_a_spotter_can_start_from_the_detector(pack, tmp_path):
-    start, plan = save_network(small("detector"), tmp_path / "start").parent, replace(BRIEF, from_detector=True)
-    train("spotter", pack, tmp_path / "out", replace(plan, start=start, steps=1, validations=1, rate=1e-6), print)
+    start, options = save_network(small("detector"), tmp_path / "start").parent, replace(BRIEF, from_detector=True)
+    train("spotter", pack, tmp_path / "out", replace(options, start=start, steps=1, validations=1, rate=1e-6), print)
     detector, spotter = load_network("detector", start), load_network("spotter", tmp_path / "out")
     torch.testing.assert_close(spotter.up2[0].weight, detector.up2[0].weight)
     with pytest.raises(UsageError, match="makes a spotter"):
-        train("filler", pack, tmp_path / "other", plan, print)
+        train("filler", pack, tmp_path / "other", options, print)
 
 
 def test_the_seed_decides_the_weights(pack, small_reader, tmp_path):
@@ -127,11 +127,11 @@ def test_an_interrupted_run_goes_on_from_its_checkpoint(pack, small_reader, tmp_
         if line.startswith("step 2, held out"):
             raise KeyboardInterrupt
 
-    plan = replace(BRIEF, start=small_reader)
+    options = replace(BRIEF, start=small_reader)
     with pytest.raises(KeyboardInterrupt):
-        train("reader", pack, tmp_path, plan, interrupt)
+        train("reader", pack, tmp_path, options, interrupt)
     halfway = weights(tmp_path)
-    train("reader", pack, tmp_path, plan, print)
+    train("reader", pack, tmp_path, options, print)
     assert [entry["step"] for entry in logged(tmp_path)] == [0, 2, 4]
     assert not torch.equal(weights(tmp_path), halfway)
 

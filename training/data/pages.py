@@ -14,7 +14,17 @@ from unburn.kernels.picture import Picture
 from .backdrops import busier, lattice, random_backdrop, scribble
 from .damage import grainy, sharpened, through_h264, through_jpeg
 from .lettering import Lettering, random_setting
-from .paint import Look, Overlay, contrast, lay, overlap, paint, random_colour, random_look, social_look
+from .paint import (
+    Appearance,
+    Sprite,
+    contrast,
+    lay,
+    overlap,
+    paint,
+    random_appearance,
+    random_colour,
+    social_appearance,
+)
 from .phrases import UNSPACED
 from .studio import Studio
 
@@ -41,15 +51,15 @@ class _Canvas:
         self.burned = self.clean.copy()
         self.opacity: np.ndarray = np.zeros(self.clean.shape[:2], np.float32)
 
-    def burn(self, overlay: Overlay, left: float, top: float, fade: float) -> None:
+    def burn(self, sprite: Sprite, left: float, top: float, fade: float) -> None:
         """Put the corner of the line's box at (left, top), unless nobody could see the line there."""
-        x, y = round(left - overlay.box[0]), round(top - overlay.box[1])
-        if contrast(self.burned, overlay.layers, x, y) * fade < _LEAST_CONTRAST:
+        x, y = round(left - sprite.box[0]), round(top - sprite.box[1])
+        if contrast(self.burned, sprite.layers, x, y) * fade < _LEAST_CONTRAST:
             return
-        lay(self.burned, overlay.layers, x, y, fade)
-        total, own = overlap(self.opacity, overlay.layers[..., 3], x, y)
+        lay(self.burned, sprite.layers, x, y, fade)
+        total, own = overlap(self.opacity, sprite.layers[..., 3], x, y)
         np.maximum(total, own, out=total)
-        left, top, right, bottom = overlay.box
+        left, top, right, bottom = sprite.box
         self.boxes.append((left + x, top + y, right + x, bottom + y))
 
 
@@ -105,34 +115,37 @@ def _canvas(
 
 def _add_cue(studio: Studio, random: Random, canvas: _Canvas, families: list[list[Lettering]], top: float) -> float:
     rows, columns = canvas.opacity.shape
-    family, look = random.choice(families), (social_look if random.random() < 0.25 else random_look)(random)
+    family, appearance = (
+        random.choice(families),
+        (social_appearance if random.random() < 0.25 else random_appearance)(random),
+    )
     fade = random.uniform(0.15, 0.9) if random.random() < 0.13 else 1.0
     centre = random.uniform(0.25, 0.75) * columns
     vertical = all(len(lettering.text) == 1 for lettering in family)
     for _ in range(6 if vertical else random.choices((1, 2, 3), (40, 48, 12))[0]):
         lettering = random.choice(family)
-        overlay = paint(lettering, look, studio.emoji(random, 0.05))
-        left, above, right, below = overlay.box
+        sprite = paint(lettering, appearance, studio.emoji(random, 0.05))
+        left, above, right, below = sprite.box
         if top + (below - above) * 0.6 > rows:
             break
-        canvas.burn(overlay, centre - (right - left) / 2, top, fade)
+        canvas.burn(sprite, centre - (right - left) / 2, top, fade)
         top += below - above + lettering.setting.em * random.triangular(-0.14, 0.4, 0.03)
         if not vertical and random.random() < 0.35:
-            family, look = _second_language(random, families, lettering.setting.em, look)
+            family, appearance = _second_language(random, families, lettering.setting.em, appearance)
     return top
 
 
 def _second_language(
-    random: Random, families: list[list[Lettering]], em: float, look: Look
-) -> tuple[list[Lettering], Look]:
+    random: Random, families: list[list[Lettering]], em: float, appearance: Appearance
+) -> tuple[list[Lettering], Appearance]:
     family = random.choice([family for family in families if 0.45 < family[0].setting.em / em < 1.6])
-    return family, random.choice((look, random_look(random, box_share=0)))
+    return family, random.choice((appearance, random_appearance(random, box_share=0)))
 
 
 def _add_sign(random: Random, picture: np.ndarray, lettering: Lettering) -> None:
     """Text that belongs to the scene, and must be left alone: tilted, foreshortened, dimmed and out of focus."""
     rows, columns = picture.shape[:2]
-    layers = paint(lettering, random_look(random, box_share=0.5)).layers
+    layers = paint(lettering, random_appearance(random, box_share=0.5)).layers
     angle = (0.07 + random.random() ** 3 * 1.5) * random.choice((-1, 1))
     zoom = random.uniform(0.7, 2)
     cos, sin = zoom * math.cos(angle), zoom * math.sin(angle)

@@ -30,7 +30,7 @@ class Highlight:
 
 
 @dataclass(frozen=True)
-class Look:
+class Appearance:
     """Colours are RGB in 0..1 and lengths are in ems."""
 
     fill: np.ndarray
@@ -51,7 +51,7 @@ class Look:
 
 
 @dataclass(frozen=True)
-class Overlay:
+class Sprite:
     layers: np.ndarray
     """RGBA in 0..1, the colour multiplied by the opacity."""
     box: tuple[float, float, float, float]
@@ -61,7 +61,7 @@ def random_colour(random: Random) -> np.ndarray:
     return np.array([random.random() for _ in range(3)], np.float32)
 
 
-def random_look(random: Random, box_share: float = 0.08) -> Look:
+def random_appearance(random: Random, box_share: float = 0.08) -> Appearance:
     uniform, white = random.uniform, np.ones(3, np.float32)
     fills = (
         white * min(1, uniform(0.78, 1.25)),
@@ -74,7 +74,7 @@ def random_look(random: Random, box_share: float = 0.08) -> Look:
     dark = fill @ LUMA < 0.36
     edge = white * random.random() ** 3 * 0.3 if random.random() < 0.82 else random_colour(random) * 0.7
     offset = uniform(0.02, 0.1) if random.random() < 0.8 else 0
-    return Look(
+    return Appearance(
         fill,
         second_fill=random_colour(random) ** 0.5 if random.random() < 0.08 else None,
         karaoke=random.random() if random.random() < 0.6 else None,
@@ -89,53 +89,56 @@ def random_look(random: Random, box_share: float = 0.08) -> Look:
     )
 
 
-def social_look(random: Random) -> Look:
+def social_appearance(random: Random) -> Appearance:
     """As captions and titles are set by phone apps and broadcasters: vivid, on plates, glowing, or word by word."""
-    look, white, uniform = random_look(random, box_share=0), np.ones(3, np.float32), random.uniform
+    appearance, white, uniform = random_appearance(random, box_share=0), np.ones(3, np.float32), random.uniform
     vivid = np.array(colorsys.hsv_to_rgb(random.random(), uniform(0.6, 1), uniform(0.6, 1)), np.float32)
     kind = random.choices(("highlight", "plate", "vivid", "glow"), (40, 25, 23, 12))[0]
     if kind == "highlight":
         block = vivid if random.random() < 0.7 else None
         fill = vivid if block is None else random.choice((None, None, white * uniform(0, 0.15)))
         word = Highlight(random.random(), uniform(1, 6), fill, block, uniform(0.05, 0.35), uniform(0, 0.3))
-        return replace(look, highlight=word)
+        return replace(appearance, highlight=word)
     if kind == "plate":
         plate = random.choice((vivid, white * uniform(0.85, 1), white * uniform(0, 0.2)))
         fill = white * (uniform(0, 0.2) if plate @ LUMA > uniform(0.45, 0.7) else uniform(0.85, 1))
         opacity = min(1, uniform(0.6, 1.8))
-        return replace(look, fill=fill, edge=plate, shadow_opacity=0, box_opacity=opacity, box_colour=plate)
+        return replace(appearance, fill=fill, edge=plate, shadow_opacity=0, box_opacity=opacity, box_colour=plate)
     if kind == "glow":
-        return replace(look, edge=vivid, edge_blur=uniform(0.04, 0.16))
-    return replace(look, fill=vivid, second_fill=None)
+        return replace(appearance, edge=vivid, edge_blur=uniform(0.04, 0.16))
+    return replace(appearance, fill=vivid, second_fill=None)
 
 
-def paint(lettering: Lettering, look: Look, emoji: np.ndarray | None = None) -> Overlay:
+def paint(lettering: Lettering, appearance: Appearance, emoji: np.ndarray | None = None) -> Sprite:
     em = lettering.setting.em
     if emoji is not None:
         lettering = with_room(lettering, round(em * EMOJI_ROOM))
     left, top, right, bottom = lettering.box
     rows, columns = lettering.fill.shape
     layers = np.zeros((rows, columns, 4), np.float32)
-    if look.box_opacity:
-        x, y = (padding * em for padding in look.box_padding)
+    if appearance.box_opacity:
+        x, y = (padding * em for padding in appearance.box_padding)
         box = slice(max(0, round(top - y)), round(bottom + y)), slice(max(0, round(left - x)), round(right + x))
-        layers[box] = np.append(look.edge if look.box_colour is None else look.box_colour, 1) * look.box_opacity
-    if (word := look.highlight) and word.block is not None:
+        layers[box] = (
+            np.append(appearance.edge if appearance.box_colour is None else appearance.box_colour, 1)
+            * appearance.box_opacity
+        )
+    if (word := appearance.highlight) and word.block is not None:
         layers = _covered(layers, _flat(word.block, rows, columns), _block(word, lettering))
-    if look.shadow_opacity:
-        shift = np.array(((1, 0, look.shadow_offset[0] * em), (0, 1, look.shadow_offset[1] * em)), float)
-        shadow = _blurred(cv2.warpAffine(lettering.body, shift, (columns, rows)), look.shadow_blur * em)
-        layers = _covered(layers, _flat(look.edge * 0.3, rows, columns), shadow * look.shadow_opacity)
+    if appearance.shadow_opacity:
+        shift = np.array(((1, 0, appearance.shadow_offset[0] * em), (0, 1, appearance.shadow_offset[1] * em)), float)
+        shadow = _blurred(cv2.warpAffine(lettering.body, shift, (columns, rows)), appearance.shadow_blur * em)
+        layers = _covered(layers, _flat(appearance.edge * 0.3, rows, columns), shadow * appearance.shadow_opacity)
     if lettering.setting.outline:
-        outline = _blurred(lettering.body, look.edge_blur * em) * look.edge_opacity
-        layers = _covered(layers, _flat(look.edge, rows, columns), outline)
-    layers = _covered(layers, _fill_colours(look, lettering), lettering.fill)
+        outline = _blurred(lettering.body, appearance.edge_blur * em) * appearance.edge_opacity
+        layers = _covered(layers, _flat(appearance.edge, rows, columns), outline)
+    layers = _covered(layers, _fill_colours(appearance, lettering), lettering.fill)
     if emoji is not None:
         side = round(em * 1.15)
         sticker = cv2.resize(emoji, (side, side), interpolation=cv2.INTER_AREA) / np.float32(255)
         place = layers[round(top) : round(top) + side, round(right) - side : round(right)]
         place[...] = _covered(place, cv2.cvtColor(sticker[..., :3], cv2.COLOR_RGB2RGBA), sticker[..., 3].copy())
-    return Overlay(layers, lettering.box)
+    return Sprite(layers, lettering.box)
 
 
 def lay(picture: np.ndarray, layers: np.ndarray, x: int, y: int, opacity: float = 1.0) -> None:
@@ -155,7 +158,7 @@ def overlap(large: np.ndarray, small: np.ndarray, x: int, y: int) -> tuple[np.nd
 
 
 def contrast(picture: np.ndarray, layers: np.ndarray, x: int, y: int) -> float:
-    """How far the overlay's brightest or darkest solid part stands out in luma, in 0..1."""
+    """How far the sprite's brightest or darkest solid part stands out in luma, in 0..1."""
     under, over = overlap(picture, layers, x, y)
     solid = over[..., 3] > 0.5 * over[..., 3].max(initial=0)
     if not solid.any():
@@ -165,17 +168,17 @@ def contrast(picture: np.ndarray, layers: np.ndarray, x: int, y: int) -> float:
     return float(np.percentile(np.abs(change), 80))
 
 
-def _fill_colours(look: Look, lettering: Lettering) -> np.ndarray:
+def _fill_colours(appearance: Appearance, lettering: Lettering) -> np.ndarray:
     rows, columns = lettering.fill.shape
-    colours = _flat(look.fill, rows, columns)
-    if (word := look.highlight) and word.fill is not None:
+    colours = _flat(appearance.fill, rows, columns)
+    if (word := appearance.highlight) and word.fill is not None:
         colours[:, slice(*_word_columns(word, lettering)), :3] = word.fill
-    if look.second_fill is None:
+    if appearance.second_fill is None:
         return colours
     left, top, right, bottom = lettering.box
     y, x = np.mgrid[:rows, :columns]
-    share = (y - top) / (bottom - top) if look.karaoke is None else left + look.karaoke * (right - left) - x
-    return _covered(colours, _flat(look.second_fill, rows, columns), share.clip(0, 1).astype(np.float32))
+    share = (y - top) / (bottom - top) if appearance.karaoke is None else left + appearance.karaoke * (right - left) - x
+    return _covered(colours, _flat(appearance.second_fill, rows, columns), share.clip(0, 1).astype(np.float32))
 
 
 def _word_columns(word: Highlight, lettering: Lettering) -> tuple[int, int]:

@@ -18,7 +18,7 @@ from .damage import grainy, through_h264, to_yuv
 from .lettering import random_setting
 from .pack import Footage
 from .pages import STROKE_OPACITY
-from .paint import lay, overlap, paint, random_look
+from .paint import lay, overlap, paint, random_appearance
 from .studio import Studio
 
 SCENE_ROWS, SCENE_COLUMNS = 96, 320
@@ -102,7 +102,10 @@ def _crossed(random: Random, behind: Iterator[np.ndarray], surface: Iterator[np.
 def _cues(studio: Studio, random: Random) -> Iterator[np.ndarray]:
     """Each frame's overlay. Most scenes start with text, so that nothing behind it was ever seen."""
     voice = studio.phrases.voice(random, unread_share=0.08)
-    setting, look = random_setting(random, voice, 17 * 3.6 ** random.random()), random_look(random, box_share=0.04)
+    setting, appearance = (
+        random_setting(random, voice, 17 * 3.6 ** random.random()),
+        random_appearance(random, box_share=0.04),
+    )
     middle = random.uniform(0.44, 0.56) * SCENE_ROWS
     nothing = np.zeros((SCENE_ROWS, SCENE_COLUMNS, 4), np.float32)
     while True:
@@ -112,10 +115,10 @@ def _cues(studio: Studio, random: Random) -> Iterator[np.ndarray]:
         widths = [SCENE_COLUMNS * random.uniform(0.6, 1.4) for _ in range(lines)]
         cue = nothing.copy()
         for row, line in enumerate(studio.letterings(random, voice, [(setting, width) for width in widths])):
-            overlay = paint(line, look)
-            left, top, right, _ = overlay.box
+            sprite = paint(line, appearance)
+            left, top, right, _ = sprite.box
             y = middle + (row - lines / 2) * setting.em * 1.2 - top
-            under, over = overlap(cue, overlay.layers, round((SCENE_COLUMNS - left - right) / 2), round(y))
+            under, over = overlap(cue, sprite.layers, round((SCENE_COLUMNS - left - right) / 2), round(y))
             under[...] = over + under * (1 - over[..., 3:])
         for _ in range(random.randint(6, 50)):
             yield cue

@@ -10,7 +10,7 @@ import numpy as np
 
 from .display import sign_letterings
 from .lettering import Lettering
-from .paint import LUMA, overlap, paint, random_colour, random_look
+from .paint import LUMA, overlap, paint, random_appearance, random_colour
 from .studio import Studio
 
 EM = 32
@@ -20,7 +20,7 @@ EM = 32
 @dataclass(frozen=True)
 class Sign:
     layers: np.ndarray
-    """The text alone, as `Overlay.layers`."""
+    """The text alone, as `Sprite.layers`."""
     lines: np.ndarray
     """Corners, (lines, 4, 2)."""
     tone: float
@@ -44,23 +44,25 @@ def draw_signs(studio: Studio, random: Random) -> list[Sign]:
 
 
 def _sign(random: Random, letterings: list[Lettering]) -> Sign:
-    look = random_look(random, box_share=0)
+    appearance = random_appearance(random, box_share=0)
     if not letterings[0].setting.outline:
-        fill = random.choice((look.fill, random_colour(random), random_colour(random) * random.random() * 0.5))
-        look = replace(look, fill=fill, shadow_opacity=look.shadow_opacity * (random.random() < 0.4))
-    overlays = [paint(lettering, look) for lettering in letterings]
-    pitch = max(overlay.box[3] - overlay.box[1] for overlay in overlays) + EM * random.triangular(-0.12, 0.6, 0.05)
-    rows, columns = np.max([overlay.layers.shape[:2] for overlay in overlays], 0).tolist()
-    layers = np.zeros((rows + round(pitch * (len(overlays) - 1)), columns, 4), np.float32)
+        fill = random.choice((appearance.fill, random_colour(random), random_colour(random) * random.random() * 0.5))
+        appearance = replace(appearance, fill=fill, shadow_opacity=appearance.shadow_opacity * (random.random() < 0.4))
+    sprites = [paint(lettering, appearance) for lettering in letterings]
+    pitch = max(sprite.box[3] - sprite.box[1] for sprite in sprites) + EM * random.triangular(-0.12, 0.6, 0.05)
+    rows, columns = np.max([sprite.layers.shape[:2] for sprite in sprites], 0).tolist()
+    layers = np.zeros((rows + round(pitch * (len(sprites) - 1)), columns, 4), np.float32)
     alignment, lines = random.choice((0, 0.5)), []
-    for index, overlay in enumerate(overlays):
-        x, y = round((columns - overlay.layers.shape[1]) * alignment), round(index * pitch)
-        under, over = overlap(layers, overlay.layers, x, y)
+    for index, sprite in enumerate(sprites):
+        x, y = round((columns - sprite.layers.shape[1]) * alignment), round(index * pitch)
+        under, over = overlap(layers, sprite.layers, x, y)
         np.maximum(under, over, out=under)
-        lines.append(corners_of(*overlay.box) + np.array((x, y)))
+        lines.append(corners_of(*sprite.box) + np.array((x, y)))
     corners = np.array(lines)
-    sign = Sign(layers, corners, float(look.fill @ LUMA), letterings[0].setting.outline > 0.03, corners[..., 0].min())
-    return _with_logo(random, sign, look.fill) if random.random() < 0.2 else sign
+    sign = Sign(
+        layers, corners, float(appearance.fill @ LUMA), letterings[0].setting.outline > 0.03, corners[..., 0].min()
+    )
+    return _with_logo(random, sign, appearance.fill) if random.random() < 0.2 else sign
 
 
 def _with_logo(random: Random, sign: Sign, fill: np.ndarray) -> Sign:

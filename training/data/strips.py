@@ -17,7 +17,7 @@ from .backdrops import random_backdrop
 from .damage import grainy, sharpened, softened, through_h264
 from .display import sign_letterings
 from .lettering import ABOVE_BASELINE, BELOW_BASELINE, Lettering, random_setting
-from .paint import EMOJI_ROOM, LUMA, Look, contrast, lay, paint, random_colour, random_look
+from .paint import EMOJI_ROOM, LUMA, Appearance, contrast, lay, paint, random_appearance, random_colour
 from .phrases import WIDE
 from .studio import Studio
 
@@ -81,20 +81,20 @@ def _drawn(
     picture = random_backdrop(random, studio.footage, rows, columns, max(1, em / 30))
     if random.random() < 0.35:  # The mean of several frames has a blurred background.
         picture = cv2.blur(picture, (random.randint(2, 24), random.randint(1, 8)))
-    look = random_look(random, box_share=0.1)
+    appearance = random_appearance(random, box_share=0.1)
     emoji = None if on_sign else studio.emoji(random, 0.1)  # It has no class, and is to be passed over.
     left, top, right, bottom = line.box
     right += EMOJI_ROOM * em * (emoji is not None)
     x, y = round((columns - left - right) / 2), round((rows - top - bottom) / 2)
     box = left + x, top + y, right + x, bottom + y
     if on_sign and random.random() < 0.85:
-        look = _on_board(random, picture, box, look)
-    layers = paint(line, look, emoji).layers
+        appearance = _on_board(random, picture, box, appearance)
+    layers = paint(line, appearance, emoji).layers
     visible = contrast(picture, layers, x, y) > _LEAST_CONTRAST
     if random.random() < 0.2:
         pitch = (bottom - top + em * random.uniform(-0.1, 0.15)) * random.choice((-1, 1))
-        lay(picture, paint(random.choice(neighbours), look).layers, x - random.randrange(20), y + round(pitch))
-    light = bool(look.fill @ LUMA * 255 > np.median(picture[rows // 2] @ LUMA))
+        lay(picture, paint(random.choice(neighbours), appearance).layers, x - random.randrange(20), y + round(pitch))
+    light = bool(appearance.fill @ LUMA * 255 > np.median(picture[rows // 2] @ LUMA))
     lay(picture, layers, x, y)
     if on_sign:
         picture = _filmed(random, picture, em)
@@ -107,15 +107,17 @@ def _drawn(
     return picture, _Shown(box, light) if visible else None
 
 
-def _on_board(random: Random, picture: np.ndarray, box: tuple[float, float, float, float], look: Look) -> Look:
-    """Paint a plain board around `box`, and give the look of lettering on it."""
+def _on_board(
+    random: Random, picture: np.ndarray, box: tuple[float, float, float, float], appearance: Appearance
+) -> Appearance:
+    """Paint a plain board around `box`, and give the appearance of lettering on it."""
     dark, light = random_colour(random) * 0.6, 1 - random_colour(random) * 0.35
     ground, ink = (light, dark) if random.random() < 0.5 else (dark, light)
     size = box[3] - box[1]
     x, y = size * random.uniform(0.15, 1.5), size * random.uniform(-0.03, 0.6)
     board = picture[max(0, round(box[1] - y)) : round(box[3] + y), max(0, round(box[0] - x)) : round(box[2] + x)]
     board[...] = cv2.addWeighted(board, 0.1, np.full_like(board, ground * 255), 0.9, 0)
-    return replace(look, fill=ink, edge=ground * 0.5, second_fill=None, shadow_opacity=0, box_opacity=0)
+    return replace(appearance, fill=ink, edge=ground * 0.5, second_fill=None, shadow_opacity=0, box_opacity=0)
 
 
 def _filmed(random: Random, picture: np.ndarray, em: float) -> np.ndarray:

@@ -39,7 +39,7 @@ def paper(
     from .ctpn import CtpnLearner
     from .edgeconnect import EdgeConnectLearner
     from .learner import imagenet_vgg
-    from .loop import Plan, train
+    from .loop import PaperOptions, train
 
     data, widths = Pack(pack), [width << level for level in range(4)]
     torch.manual_seed(seed)
@@ -48,5 +48,5 @@ def paper(
         Network.crnn: lambda: CrnnLearner(Models.open().alphabet, widths),
         Network.edgeconnect: lambda: EdgeConnectLearner(imagenet_vgg(vgg), widths[:3]),
     }[network]()
-    plan = Plan(steps, seed, device, workers, batch, validate_every, validation_rounds)
-    typer.echo(f"Written to {train(learner, data, folder, plan, typer.echo)}. Use it with: --models {folder}")
+    options = PaperOptions(steps, seed, device, workers, batch, validate_every, validation_rounds)
+    typer.echo(f"Written to {train(learner, data, folder, options, typer.echo)}. Use it with: --models {folder}")

@@ -22,7 +22,7 @@ from .learner import Learner, WithHostSteps
 
 
 @dataclass(frozen=True)
-class Plan:
+class PaperOptions:
     steps: int
     seed: int = 0
     device: str = "cpu"
@@ -32,24 +32,30 @@ class Plan:
     validation_rounds: int | None = None
 
 
-def train(learner: Learner, pack: Pack, folder: Path, plan: Plan, report: Callable[[str], None]) -> Path:
+def train(learner: Learner, pack: Pack, folder: Path, options: PaperOptions, report: Callable[[str], None]) -> Path:
     """Gives the ONNX file, which holds the weights that validated best."""
     model = Models(folder).path(stem_of(type(learner.network)))
-    checkpoint, device = model.with_suffix(".checkpoint.pt"), open_device(plan.device)
+    checkpoint, device = model.with_suffix(".checkpoint.pt"), open_device(options.device)
     if Models(folder).path(learner.network.name).exists() or (model.exists() and not checkpoint.exists()):
         raise UsageError(f"{folder} holds another {learner.network.name}; name another folder")
-    task = learner.task(pack, learner.network, plan.validation_rounds)
+    task = learner.task(pack, learner.network, options.validation_rounds)
     learner.to(device)
     done, first_draw, best = _resume(learner, checkpoint) if checkpoint.exists() else (0, 0, math.inf)
-    torch.manual_seed(plan.seed * 1_000_003 + done)
+    torch.manual_seed(options.seed * 1_000_003 + done)
     reuse = task.reuse[device.type]
     pool = Pool(
-        task, device, batch=plan.batch, reuse=reuse, seed=plan.seed, first_draw=first_draw, workers=plan.workers
+        task,
+        device,
+        batch=options.batch,
+        reuse=reuse,
+        seed=options.seed,
+        first_draw=first_draw,
+        workers=options.workers,
     )
-    for step in range(done + 1, plan.steps + 1):
-        if not math.isfinite(loss := learner.train().step(pool.batch(), (step - 1) / plan.steps)):
+    for step in range(done + 1, options.steps + 1):
+        if not math.isfinite(loss := learner.train().step(pool.batch(), (step - 1) / options.steps)):
             raise UnburnError(f"Training diverged at step {step}; run it again with another --seed")
-        if step % plan.validate_every and step < plan.steps:
+        if step % options.validate_every and step < options.steps:
             continue
         figures = task.validate(WithHostSteps(learner.eval().network))
         report(f"step {step}: loss {loss:.4f}, held out: {describe(figures)}")

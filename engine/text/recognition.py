@@ -28,7 +28,7 @@ _SURE_UNREAD = 0.86
 
 
 @dataclass(frozen=True)
-class Sighted:
+class RecognisedLine:
     box: OrientedBox
     text: str
     """The best guess, however poor."""
@@ -62,15 +62,17 @@ class _Refusal(NamedTuple):
         return cv2.absdiff(levelled(luma, self.box, *_THUMBNAIL), self.thumbnail).max() < _SAME_THUMBNAIL
 
 
-class Looker:
+class Recogniser:
     """For one thread, and for the pictures of one input."""
 
     def __init__(self, backend: Backend) -> None:
         self._reader = SignReader(backend, backend.kernels.fork())
         self._refusals: list[_Refusal] = []
 
-    def look(self, picture: Picture, outlines: Sequence[Outline], settled: Sequence[Sighted] = ()) -> list[Sighted]:
-        """`picture` is on the host, in 8 bits. Where sightings at several sizes overlap, the best read stays.
+    def recognise(
+        self, picture: Picture, outlines: Sequence[Outline], settled: Sequence[RecognisedLine] = ()
+    ) -> list[RecognisedLine]:
+        """`picture` is on the host, in 8 bits. Where lines found at several sizes overlap, the best read stays.
 
         Lines that are `settled` are known to be there unchanged, and are not read again; nor is what has not changed
         since it proved to be no text."""
@@ -83,11 +85,13 @@ class Looker:
                 # Real overlays are softer than drawn ones, and look most like those at the smaller sizes.
                 overlay = max(other.overlay for other in outlines if overlap(other.box, box) > 0.7)
                 read.append(
-                    Sighted(*self._reader.read(picture, box, thorough=sureness > _WORTH_TRYING), sureness, overlay)
+                    RecognisedLine(
+                        *self._reader.read(picture, box, thorough=sureness > _WORTH_TRYING), sureness, overlay
+                    )
                 )
                 if not read[-1].convincing:
                     self._refusals.append(_Refusal(box, levelled(picture.y, box, *_THUMBNAIL)))
-        kept: list[Sighted] = []
+        kept: list[RecognisedLine] = []
         for line in sorted(read, key=lambda line: -line.merit):
             if line.convincing and not any(_clash(line, other) for other in kept):
                 kept.append(line)
@@ -100,7 +104,7 @@ def overlap(first: OrientedBox, second: OrientedBox) -> float:
     return first.shared_area(second) / min(first.area, second.area) if alike else 0.0
 
 
-def _clash(first: Sighted, second: Sighted) -> bool:
+def _clash(first: RecognisedLine, second: RecognisedLine) -> bool:
     """Small words may lie over a large sign, but small scraps there are parts of its letters."""
     small, large = sorted((first, second), key=lambda line: line.box.area)
     scrap = len(small.text) < 5 and large.box.shared_area(small.box) > 0.4 * small.box.area
