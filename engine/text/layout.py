@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 import numpy as np
+
+from unburn.pipeline.blocks import blocks_among
 
 from .found import TextBlock, TextLine
 
@@ -14,26 +17,24 @@ _WIDEST_LEADING = 0.8
 
 
 def blocks_of(lines: Sequence[TextLine]) -> tuple[TextBlock, ...]:
-    groups: dict[int, list[TextLine]] = {}
-    owners = list(range(len(lines)))
-
-    def owner(index: int) -> int:
-        while owners[index] != index:
-            owners[index] = owners[owners[index]]
-            index = owners[index]
-        return index
-
-    showing: list[int] = []
-    for index in sorted(owners, key=lambda index: lines[index].first):
-        showing = [other for other in showing if lines[other].last >= lines[index].first]
-        for other in showing:
-            if _belong_together(lines[other], lines[index]):
-                owners[owner(other)] = owner(index)
-        showing.append(index)
-    for index, line in enumerate(lines):
-        groups.setdefault(owner(index), []).append(line)
-    blocks = sorted(map(_block, groups.values()), key=_first_frame)
+    blocks = map(_block, _groups(sorted(lines, key=lambda line: line.first)))
     return tuple(block for _, together in groupby(blocks, _first_frame) for block in _in_reading_order(list(together)))
+
+
+def _groups(lines: Sequence[TextLine]) -> Iterator[list[TextLine]]:
+    """`lines` are in order of appearance. A long video has too many to try every pair, so they are taken in batches
+    that no block reaches out of."""
+    firsts, start, end = [line.first for line in lines], 0, 0
+    pairs: set[frozenset[int]] = set()
+    for index, line in enumerate(lines):
+        for later in range(index + 1, bisect_right(firsts, line.last)):
+            if _belong_together(line, lines[later]):
+                pairs.add(frozenset((index, later)))
+                end = max(end, later)
+        if index >= end:
+            for block in blocks_among(range(start, index + 1), lambda one, other: {one, other} in pairs):
+                yield [lines[member] for member in sorted(block)]
+            start = index + 1
 
 
 def _first_frame(block: TextBlock) -> int:

@@ -11,11 +11,11 @@ from unburn.kernels.picture import Picture
 from unburn.networks.interface import Backend, ReaderForm
 from unburn.pipeline.read.reader import LineReader, Reading
 from unburn.pipeline.read.spelling import one_script_per_word
+from unburn.pipeline.read.voting import consensus
 
 from .crops import GROUND, as_subtitle, levelled, outside, tone_of
 from .found import Tone
 from .geometry import OrientedBox
-from .voting import consensus
 
 GOOD_ENOUGH = 0.95
 _MARGIN = 9
@@ -81,7 +81,7 @@ class SignReader:
             readings.append(
                 self._reading(self._crop(picture, other.moved(box.axes[1] * box.height * shift), tone, stretch))
             )
-        return consensus(readings, in_parts=False)[1]
+        return consensus(readings)
 
     def _levelled(self, picture: Picture, box: OrientedBox, stretch: float = 1) -> np.ndarray:
         """The reader's channels, with a margin."""

@@ -16,13 +16,13 @@ from rapidfuzz import fuzz
 
 from unburn.media.spans import Span
 from unburn.pipeline.read.reader import Reading
+from unburn.pipeline.read.voting import consensus, most_typical
 
 from .found import Kind, Stay, TextLine
 from .geometry import OrientedBox
 from .patches import UNCHANGED, Patch
 from .reading import GOOD_ENOUGH
 from .recognition import OVERLAY_ODDS, RecognisedLine, overlap
-from .voting import consensus
 
 _LEAST_LIKENESS = 0.55
 _DRIFT = 0.5
@@ -190,8 +190,9 @@ def _best_reading(observations: list[RecognisedLine]) -> RecognisedLine:
     width = median(line.box.width / line.box.height for line in observations)
     whole = [line for line in observations if line.box.width / line.box.height >= width / 2]
     legible = [line for line in whole if line.legible] or whole
-    index, reading = consensus([Reading(line.text, line.confidence) for line in legible], in_parts=True)
-    return replace(legible[index], text=reading.text)
+    readings = [Reading(line.text, line.confidence) for line in legible]
+    typical = legible[readings.index(most_typical(readings, in_parts=True))]
+    return replace(typical, text=consensus(readings, in_parts=True).text)
 
 
 class TextTracker:

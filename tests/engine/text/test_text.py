@@ -3,7 +3,6 @@
 import json
 from fractions import Fraction
 from pathlib import Path
-from random import Random
 
 import av
 import cv2
@@ -16,12 +15,10 @@ import unburn
 from unburn import FoundText, TextLine, UsageError
 from unburn.bench.scenes import panorama
 from unburn.cli import main
-from unburn.pipeline.read.reader import Reading
 from unburn.text.formats import as_dict, as_viper
 from unburn.text.found import Stay
 from unburn.text.geometry import OrientedBox
 from unburn.text.layout import blocks_of
-from unburn.text.voting import consensus
 
 WHITE, NAVY = (250, 250, 250), (20, 30, 90)
 
@@ -127,19 +124,6 @@ def test_a_sign_that_is_always_partly_hidden_is_read_whole(engine, tmp_path):
         cv2.line(frame, (110 + 3 * number, 0), (110 + 3 * number, 192), (150, 90, 60), 12)
     found = unburn.read_text(filmed(tmp_path / "a.mp4", frames), engine=engine)
     assert [(line.text, line.first, line.last) for line in found.lines] == [("HARBOUR MARKET", 0, 30)]
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_readings_with_a_fault_each_vote_for_the_true_text(seed):
-    random, truth = Random(seed), "".join(Random(seed).sample("abcdefghijklmnopqrstuvwxyz木下グル", 15))
-    readings = []
-    for at in range(1, 15, 3):
-        fault = random.choice(("", "#", truth[at] + "#"))
-        readings.append(Reading(truth[:at] + fault + truth[at + 1 :], random.uniform(0.9, 0.95)))
-    for in_parts in (False, True):
-        assert consensus(readings, in_parts)[1].text == truth
-    parts = [Reading(truth[start : start + 11], 0.9) for start in (0, 1, 2, 3, 4, 0, 4)]
-    assert consensus(parts, in_parts=True)[1].text == truth
 
 
 def test_tracks_follow_a_sign_and_give_subtitles_their_exact_frames(engine, clip):

@@ -9,7 +9,7 @@ from heapq import nlargest
 import numpy as np
 from rapidfuzz.distance import LCSseq, Levenshtein
 
-from unburn.pipeline.read.reader import Reading
+from .reader import Reading
 
 _MOST_VOTERS = 24
 _MOST_ROUNDS = 4
@@ -19,21 +19,34 @@ _SILENCE = 0.6
 """What it counts against a character that a reading has none there: a reader that is unsure tends to leave one out."""
 
 
-def consensus(readings: Sequence[Reading], in_parts: bool) -> tuple[int, Reading]:
-    """The index of the most typical reading, and that reading as the others correct it, character by character.
+def consensus(readings: Sequence[Reading], *, in_parts: bool = False) -> Reading:
+    """The most typical reading as the others correct it, character by character. Empty if there are none.
 
     `in_parts` says that the line may have been cut off or hidden in some, so that a missing end tells little."""
-    weights: defaultdict[str, float] = defaultdict(float)
-    for text, confidence in readings:
-        weights[text] += confidence**_SHARPNESS
-    voters = {text: weights[text] for text in nlargest(_MOST_VOTERS, weights, key=weights.__getitem__)}
-    text = max(voters, key=lambda text: _support(text, voters, excess_cost=0.1 if in_parts else 0.35))
-    index = max(range(len(readings)), key=lambda index: (readings[index].text == text, readings[index].confidence))
+    if not readings:
+        return Reading("", 0.0)
+    voters = _voters(readings)
+    text, confidence = most_typical(readings, in_parts=in_parts)
     for _ in range(_MOST_ROUNDS):
         before, text = text, _corrected(text, voters, silence_at_ends=0.25 if in_parts else 1)
         if text == before:
             break
-    return index, Reading(text, readings[index].confidence)
+    return Reading(text, confidence)
+
+
+def most_typical(readings: Sequence[Reading], *, in_parts: bool = False) -> Reading:
+    """The surest reading of the text that the others bear out best."""
+    voters = _voters(readings)
+    text = max(voters, key=lambda text: _support(text, voters, excess_cost=0.1 if in_parts else 0.35))
+    return max((reading for reading in readings if reading.text == text), key=lambda reading: reading.confidence)
+
+
+def _voters(readings: Sequence[Reading]) -> dict[str, float]:
+    """The weightiest texts, and their weights."""
+    weights: defaultdict[str, float] = defaultdict(float)
+    for text, confidence in readings:
+        weights[text] += confidence**_SHARPNESS
+    return {text: weights[text] for text in nlargest(_MOST_VOTERS, weights, key=weights.__getitem__)}
 
 
 def _support(text: str, voters: dict[str, float], excess_cost: float) -> float:
