@@ -9,9 +9,9 @@ import av
 from av.audio.stream import AudioStream
 from av.bitstream import BitStreamFilterContext
 
+from unburn.media.audio import ConvertedAudio
 from unburn.media.source import codec_name
 from unburn.media.tags import scratch_container
-from unburn.media.tracks import ConvertedAudio
 
 from .packets import AudioFormat, Coded, seconds_of, ticks
 from .stats import Journal
@@ -26,13 +26,8 @@ _CARRIED = {
     "rtsp": frozenset({"aac", "mp2", "mp3", "opus", "pcm_alaw", "pcm_mulaw"}),
 }
 _FLV_MP3_RATES = (11025, 22050, 44100, 48000)
-_ENCODERS = {"mp3": "libmp3lame", "opus": "libopus"}
 _LEAST_STEP = 90
 """A millisecond, which is as fine as some containers count."""
-
-
-def encoder_name(codec: str) -> str:
-    return _ENCODERS.get(codec, codec)
 
 
 class _Feed:
@@ -107,9 +102,7 @@ class AudioTrack:
     def _convert(self, feed: _Feed) -> None:
         old, new = feed.format, self.format
         feed.stream.codec_context.flush_buffers()
-        self._converter = ConvertedAudio(
-            scratch_container(), feed.stream, encoder_name(new.codec), new.rate, new.layout
-        )
+        self._converter = ConvertedAudio(scratch_container(), feed.stream, new.codec, new.rate, new.layout)
         self._journal.warning(
             f"audio {self._track}",
             f"audio track {self._track} ({old.codec}, {old.rate} Hz, {old.layout}) is converted to "

@@ -11,10 +11,10 @@ from av.audio.stream import AudioStream
 from av.container import OutputContainer
 from av.stream import Stream
 
+from unburn.media.audio import encoder_name
 from unburn.media.tags import add_packet_stream, scratch_container
 
 from .addresses import Address
-from .audio import encoder_name
 from .packets import TICK, AudioFormat, Coded, Programme
 
 _STANDARD_OUTPUT = 1

@@ -18,7 +18,7 @@ class Container:
     muxer: str
     video: tuple[Codec, ...]
     """In order of preference."""
-    audio_encoder: str = "aac"
+    audio_codec: str = "aac"
     """For audio that it cannot hold."""
     text_codec: str | None = None
     cover: Literal["stream", "attachment"] | None = None
@@ -44,7 +44,7 @@ CONTAINERS = {
     ".m4v": _MP4,
     ".mov": replace(_MP4, name="MOV", muxer="mov", video=("h264", "hevc"), cover=None),
     ".mkv": Container("Matroska", "matroska", tuple(ENCODERS), "aac", "subrip", "attachment", True),
-    ".webm": Container("WebM", "webm", ("vp9", "av1"), "libopus", "webvtt", None, True),
+    ".webm": Container("WebM", "webm", ("vp9", "av1"), "opus", "webvtt", None, True),
     ".ts": _TS,
     ".mts": _TS,
     ".m2ts": _TS,

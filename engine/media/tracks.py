@@ -17,6 +17,7 @@ from av.stream import Discard, Stream
 
 from unburn.cues.escapes import for_track
 
+from .audio import ConvertedAudio
 from .containers import Container
 from .source import KEEP_TAG_BYTES, Source, codec_name, is_cover
 
@@ -24,8 +25,6 @@ MILLISECOND = Fraction(1, 1000)
 _TEXT_CODECS = frozenset({"ass", "ssa", "subrip", "text", "webvtt", "mov_text"})
 _MOST_CHARACTERS = 10_000
 """MP4 gives a cue's length in 16 bits."""
-_AUDIO_BITS_PER_CHANNEL = 96_000
-_LAYOUTS = ("mono", "stereo", "3.0", "4.0", "5.0", "5.1", "6.1", "7.1")
 _COVER_TYPES = {"mjpeg": ("cover.jpg", "image/jpeg"), "png": ("cover.png", "image/png")}
 _MEASUREMENT_TAG = re.compile(r"(BPS|DURATION|NUMBER_OF_\w+|_STATISTICS_\w+)(-\w+)?")
 _PLAIN_ASS_HEADER = (
@@ -54,40 +53,6 @@ class CopiedTrack:
 
     def packets(self, packet: av.Packet | None) -> list[av.Packet]:
         return [] if packet is None else [packet]
-
-
-class ConvertedAudio:
-    def __init__(
-        self, container: OutputContainer, template: AudioStream, encoder: str, rate: int = 0, layout: str = ""
-    ) -> None:
-        """The `rate` and the `layout` are by default the nearest to the template's."""
-        self._decoder = template.codec_context
-        rates = av.Codec(encoder, "w").audio_rates or ()
-        rate = rate or (self._decoder.sample_rate if self._decoder.sample_rate in rates else 48000)
-        channels = min(self._decoder.layout.nb_channels, len(_LAYOUTS))
-        self.stream = cast(AudioStream, container.add_stream(encoder, rate))
-        self._encoder = self.stream.codec_context
-        self._encoder.layout = layout or _LAYOUTS[channels - 1]
-        self._encoder.bit_rate = _AUDIO_BITS_PER_CHANNEL * self._encoder.layout.nb_channels
-        self._encoder.time_base = Fraction(1, rate)
-        self._form: object = None
-        self._resampler: av.AudioResampler | None = None
-
-    def packets(self, packet: av.Packet | None) -> list[av.Packet]:
-        decoded, frames = [], []
-        with suppress(av.FFmpegError):  # A bad packet becomes a gap, as in a player.
-            decoded = self._decoder.decode(packet)
-        for frame in decoded:
-            # Broadcasts switch between stereo and 5.1, and a resampler takes one form only.
-            if (form := (frame.format.name, frame.layout.name, frame.sample_rate)) != self._form:
-                encoder = self._encoder
-                self._form, self._resampler = form, av.AudioResampler(encoder.format, encoder.layout, encoder.rate)
-            if self._resampler:
-                frames += self._resampler.resample(frame)
-        if packet is None:
-            frames += self._resampler.resample(None) if self._resampler else []
-        packets = [coded for frame in frames for coded in self._encoder.encode(frame)]
-        return packets + (self._encoder.encode(None) if packet is None else [])
 
 
 class TextTrack:
@@ -155,7 +120,7 @@ def add_track(
         if stream.type == "video" and not is_cover(stream):
             notes.append(f"{label} was copied without cleaning: only the largest video is cleaned")
     elif isinstance(stream, AudioStream) and stream.codec_context and stream.codec_context.layout.nb_channels:
-        track = ConvertedAudio(container, stream, kind.audio_encoder)
+        track = ConvertedAudio(container, stream, kind.audio_codec)
         notes.append(f"{label} was converted to {codec_name(track.stream)}: {kind.name} cannot hold it")
     elif codec in _TEXT_CODECS and kind.text_codec:
         track = TextTrack(container, kind.text_codec, stream)

@@ -11,12 +11,12 @@ from typing import cast
 import av
 
 from unburn.jobs.preview import shown_size
+from unburn.media.audio import ConvertedAudio
 from unburn.media.pixels import Converter
 from unburn.media.reader import TimedFrame, read
 from unburn.media.software import HostSurface, SoftwareDecoder
 from unburn.media.source import Source
 from unburn.media.spans import Span
-from unburn.media.tracks import ConvertedAudio
 
 _LONGEST_SIDE = 1280
 _TICK = Fraction(1, 90_000)
