@@ -20,11 +20,11 @@ from unburn.networks.interface import Backend
 from unburn.pipeline.assemble import LEGIBLE
 from unburn.pipeline.read.reader import LineReader
 from unburn.pipeline.read.spelling import one_script_per_word
+from unburn.sample import FPS
 
 from .dialogue import DIALOGUE
 from .quality.captions import open_font
 from .quality.cases import Footage, as_pictures, burn, decoded
-from .scenes import FPS
 
 SIZES = (426, 240), (640, 360), (960, 540)
 _FRAMES_PER_CUE = 3

@@ -9,14 +9,8 @@ import av
 import cv2
 import numpy as np
 
-FPS = 30
-SENTENCES = (
-    "The road climbs for another ten miles.",
-    "We should reach the lake before dark.",
-    "Did anyone remember to bring the map?",
-    "No, but I know the way by heart.",
-)
-CUE_SECONDS = 2
+from unburn.sample import CUE_SECONDS, FPS, SENTENCES
+
 _ROUND_SECONDS = CUE_SECONDS * len(SENTENCES)
 _SAMPLE_RATE = 48000
 _PAN_HEIGHTS_PER_SECOND = 0.11

@@ -32,8 +32,9 @@ from unburn.live.stream import LiveStream
 from unburn.media.codec import VideoFormat
 from unburn.media.software import HostSurface, SoftwareEncoder
 from unburn.media.tags import scratch_container
+from unburn.sample import CUE_SECONDS, FPS, SENTENCES
 
-from .scenes import CUE_SECONDS, FPS, SENTENCES, pictures
+from .scenes import pictures
 
 _LOOP = CUE_SECONDS * len(SENTENCES)
 _TURNS_PER_CLOCK = 35

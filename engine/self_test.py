@@ -11,8 +11,6 @@ from pathlib import Path
 import av
 import numpy as np
 
-from unburn.bench.scenes import CUE_SECONDS, FPS, SENTENCES
-
 from .api.engine import Engine
 from .api.files import run
 from .diagnosis import Finding
@@ -21,9 +19,9 @@ from .jobs.result import Result
 from .media.encoders import ENCODERS
 from .media.pixels import view
 from .networks.tensorrt_library import FLAVOURS
+from .sample import CUE_SECONDS, FPS, SAMPLE_CLIP, SENTENCES
 
 SECONDS = 4.0
-_SAMPLE = Path(__file__).with_name("sample.mp4")
 _QUALITY = 14
 _LEAST_LIKENESS = 0.9
 _LEAST_DECIBELS = 30
@@ -51,7 +49,7 @@ def _checks(engine: Engine, has: dict[str, bool], folder: Path) -> Iterator[Find
     on_gpu = backend.device != "cpu"
     gpu_expected = on_gpu or has.get("NVIDIA driver", False) or has.get("GPU", False)
     yield Finding("Networks", backend.runner in FLAVOURS or not gpu_expected, backend.reason)
-    result = run(_SAMPLE, folder / "clean.mp4", quality=_QUALITY, end=SECONDS, engine=engine)
+    result = run(SAMPLE_CLIP, folder / "clean.mp4", quality=_QUALITY, end=SECONDS, engine=engine)
     yield Finding("Decoder", result.decoder != "h264" or not gpu_expected, result.decoder)
     # Of boards, the model tells whether there is an encoder; of cards, only asking it does.
     encoder_expected = gpu_expected and has.get("Board's encoder", has.get("NVENC", False))
@@ -66,7 +64,7 @@ def _checks(engine: Engine, has: dict[str, bool], folder: Path) -> Iterator[Find
         "Erasing", len(written) == frames and not left, f"{len(written)} frames, {len(left)} cues left in them"
     )
     if on_gpu and len(written) == frames:
-        run(_SAMPLE, folder / "cpu.mkv", write_subtitles=False, lossless=True, end=SECONDS, engine=cpu)
+        run(SAMPLE_CLIP, folder / "cpu.mkv", write_subtitles=False, lossless=True, end=SECONDS, engine=cpu)
         worst = np.square(written - _bottoms(folder / "cpu.mkv")).mean((1, 2)).max()
         decibels = 10 * math.log10(255**2 / max(float(worst), 1e-3))
         yield Finding("Picture", decibels >= _LEAST_DECIBELS, f"within {decibels:.1f} dB of the CPU's around the text")

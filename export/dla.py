@@ -8,7 +8,6 @@ import av
 import numpy as np
 import onnx
 
-from unburn.bench.scenes import pictures
 from unburn.errors import UnburnError, UsageError
 from unburn.kernels.cache import write_whole
 from unburn.kernels.cuda import CudaError, CudaKernels, open_gpu
@@ -20,6 +19,7 @@ from unburn.networks.interface import Backend
 from unburn.networks.models import SIGNATURES, Models
 from unburn.networks.tensorrt_library import TensorRt, open_tensorrt
 from unburn.pipeline.detect import Detector
+from unburn.sample import SAMPLE_CLIP
 
 from .precision import to_fp16, to_fp32
 
@@ -38,7 +38,7 @@ def export_for_dla(
     except (ImportError, CudaError) as error:
         raise UsageError(f"A DLA engine is built on the Jetson that will run it, with its TensorRT: {error}") from error
     cpu = open_backend("cpu", "fp32", models)
-    source = _drawn_frame(cpu, Box(0, 0, width, height))
+    source = _sample_frame(cpu, Box(0, 0, width, height))
     expected = outputs_of(cpu.network("detector"), "detector", cpu.kernels, source)
     with queue.gpu:
         plan = _build(library, Models.open(models).file("detector"), source.shape)
@@ -52,11 +52,12 @@ def export_for_dla(
     return path, difference
 
 
-def _drawn_frame(cpu: Backend, picture: Box) -> np.ndarray:
+def _sample_frame(cpu: Backend, picture: Box) -> np.ndarray:
     """A frame with a subtitle, scaled and packed as the pipeline does it."""
     small = Detector(cpu, cpu.kernels, picture).small
     padded = small.aligned(16)
-    frame = av.VideoFrame.from_ndarray(next(pictures(small.width, small.height, 1)), "rgb24").reformat(format="yuv420p")
+    with av.open(str(SAMPLE_CLIP)) as clip:
+        frame = next(clip.decode(video=0)).reformat(small.width, small.height, "yuv420p")
     packed = np.zeros((1, 6, padded.height // 2, padded.width // 2), np.float32)
     cpu.kernels.pack(view(frame), padded, packed[0])
     return packed

@@ -15,8 +15,9 @@ from unburn.media.source import Source
 from unburn.networks.backend import GPU_RUNNERS, PRECISIONS, open_backend
 from unburn.networks.batching import batched
 from unburn.networks.interface import Backend
+from unburn.sample import FPS
 
-from ..scenes import FPS, pictures
+from ..scenes import pictures
 from .figures import Run, summarise
 from .throughput import engine_fps
 from .trial import Trial, TrialOptions, run_trial

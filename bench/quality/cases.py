@@ -19,12 +19,13 @@ from unburn.kernels.picture import Picture
 from unburn.media.pixels import view
 from unburn.media.source import Source
 from unburn.media.tags import fraction
+from unburn.sample import FPS, SENTENCES
 from unburn.training.data.phrases import Voice
 
 from .. import scenes
 from .captions import Caption, draw_caption
 
-TEXTS = (scenes.SENTENCES[0], "\n".join(scenes.SENTENCES[2:]), scenes.SENTENCES[1], "Gate 47 closes at 9:15, Quentin!")
+TEXTS = (SENTENCES[0], "\n".join(SENTENCES[2:]), SENTENCES[1], "Gate 47 closes at 9:15, Quentin!")
 _CUE_SECONDS, _GAP_SECONDS = 1.6, 0.3
 _SMALLEST_SIDE = 144
 _ENCODING = {"preset": "veryfast", "crf": "18"}
@@ -40,15 +41,15 @@ class Footage:
     @classmethod
     def of_file(cls, path: Path, seconds: float) -> Footage:
         with Source(path) as source:
-            rate, index = fraction(source.stream.guessed_rate or scenes.FPS), source.stream.index
+            rate, index = fraction(source.stream.guessed_rate or FPS), source.stream.index
             if min(source.video.width, source.video.height) < _SMALLEST_SIDE:
                 raise UsageError(f"{path}: is too small for subtitles; each side needs {_SMALLEST_SIDE} pixels")
         return cls(str(path), rate, lambda: islice(decoded(path, index), round(seconds * rate)))
 
     @classmethod
     def drawn(cls, width: int, height: int, seconds: float) -> Footage:
-        views = partial(scenes.views, width, height, round(seconds * scenes.FPS))
-        return cls("landscape", Fraction(scenes.FPS), lambda: (av.VideoFrame.from_ndarray(v, "rgb24") for v in views()))
+        views = partial(scenes.views, width, height, round(seconds * FPS))
+        return cls("landscape", Fraction(FPS), lambda: (av.VideoFrame.from_ndarray(v, "rgb24") for v in views()))
 
     def pictures(self) -> Iterator[Picture]:
         return as_pictures(self.frames())
