@@ -13,7 +13,7 @@ from unburn.errors import UsageError
 from unburn.kernels.interface import FILL_PLANES
 from unburn.networks.interface import READER_ROWS, Backend, NetworkName
 from unburn.networks.models import SIGNATURES, Models, Shape
-from unburn.pipeline.detect import WORKING_SIDE
+from unburn.pipeline.detect.working_size import WORKING_SIDE
 
 LARGEST = 1920, 1080
 _WINDOW_SHARES = 2 / 3, 1 / 6

@@ -20,10 +20,9 @@ from unburn.media.reader import TimedFrame, read
 from unburn.media.sink import Sink
 from unburn.media.source import Source, codec_name
 from unburn.media.spans import Span
-from unburn.media.transcode import Output, awaited, transcode
+from unburn.media.transcode import Output, awaited, queue_depth, transcode
 from unburn.media.video_stream import add_video_stream
 from unburn.pipeline.options import StreamOptions
-from unburn.pipeline.stream import Stream
 
 QUALITY = 18
 """Fixed, so that both transcodes encode alike and neither spends time choosing."""
@@ -93,8 +92,14 @@ def _plain_transcode(engine: Engine, video: Path, output: Path) -> float:
             codecs.encoder(source.video, settings) as encoder,
             Sink(output, kind, source, whole, lambda file: add_video_stream(file, source, encoder, settings)) as sink,
         ):
-            stream = cast(Stream, _Untouched(engine.backend.kernels.fork()))
-            transcode(read(source, decoder, whole, sink.carried), stream, Output(encoder, sink), lambda frame: None)
+            stream = _Untouched(engine.backend.kernels.fork())
+            transcode(
+                read(source, decoder, whole, sink.carried),
+                stream,
+                Output(encoder, sink),
+                lambda frame: None,
+                queue_depth(source.video),
+            )
     return time.perf_counter() - began
 
 
@@ -111,7 +116,7 @@ def _frame_times(engine: Engine, source: Source) -> FrameTimes | None:
                 began = time.perf_counter()
                 done = stream.push(frame)
                 kernels.download(token)
-                if any(stream.last_holes):
+                if any(stream.renderer.last_holes):
                     times.append(1000 * (time.perf_counter() - began))
                 for cleaned in done:
                     cleaned.surface.release()

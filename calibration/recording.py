@@ -11,12 +11,11 @@ import numpy as np
 
 from unburn.errors import UsageError
 from unburn.export.samples import Noting
-from unburn.jobs.survey import video_span
 from unburn.kernels.interface import Kernels
 from unburn.kernels.picture import Box
 from unburn.media.devices import Codecs
 from unburn.media.reader import TimedFrame
-from unburn.media.sampling import runs
+from unburn.media.sampling import runs, video_span
 from unburn.media.source import Source
 from unburn.media.spans import Span
 from unburn.networks.interface import Backend, NetworkName
@@ -82,9 +81,9 @@ def _recorded(frames: list[TimedFrame], backend: Backend) -> Recording:
     with stream:
         for frame in frames:
             stream.push(frame)
-            holes += filter(None, stream.last_holes)
+            holes += filter(None, stream.renderer.last_holes)
         stream.finish(frames[-1].end)
-        holes += filter(None, stream.last_holes)
+        holes += filter(None, stream.renderer.last_holes)
     inputs = {name: network.inputs for name, network in noting.items()}
     inputs["filler"] = [_middle(planes) for planes in inputs["filler"]]
     return Recording(inputs, _trial(holes[0](), frames[:_TRIAL_FRAMES], backend.kernels) if holes else None)

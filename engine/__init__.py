@@ -10,17 +10,20 @@ from .errors import UnburnError, UsageError
 
 if TYPE_CHECKING:
     from .api.engine import Engine
-    from .api.files import run
+    from .api.files import run, scan
     from .api.frames import Cleaned, Cleaner
     from .bench.quality.evaluation import evaluate
     from .cues.cue import Cue, Line
-    from .jobs.result import Progress, Result
+    from .jobs.progress import Progress
+    from .jobs.result import Result
+    from .jobs.scanning import Scan
     from .kernels.picture import Box
     from .live.cue_events import CueEvent
     from .live.options import LiveOptions
     from .live.stats import LiveStats
     from .live.stream import LiveStream
     from .media.spans import Span
+    from .pipeline.plan.overlays import Overlay
     from .text.files import read_text
     from .text.found import FoundText, TextLine
 
@@ -39,8 +42,10 @@ __all__ = [
     "LiveOptions",
     "LiveStats",
     "LiveStream",
+    "Overlay",
     "Progress",
     "Result",
+    "Scan",
     "Span",
     "TextLine",
     "UnburnError",
@@ -48,6 +53,7 @@ __all__ = [
     "evaluate",
     "read_text",
     "run",
+    "scan",
 ]
 
 # Imported on first use, so that `unburn --help` loads neither NumPy nor FFmpeg.
@@ -55,7 +61,10 @@ _HOMES = {
     "run": ".api.files",
     "Cleaned": ".api.frames",
     "Cleaner": ".api.frames",
-    "Progress": ".jobs.result",
+    "scan": ".api.files",
+    "Scan": ".jobs.scanning",
+    "Overlay": ".pipeline.plan.overlays",
+    "Progress": ".jobs.progress",
     "Result": ".jobs.result",
     "Cue": ".cues.cue",
     "Line": ".cues.cue",

@@ -18,7 +18,7 @@ from unburn.networks.checks import TOLERANCES, disagreement, outputs_of
 from unburn.networks.interface import Backend
 from unburn.networks.models import SIGNATURES, Models
 from unburn.networks.tensorrt_library import TensorRt, open_tensorrt
-from unburn.pipeline.detect import Detector
+from unburn.pipeline.detect.working_size import WorkingSize
 from unburn.sample import SAMPLE_CLIP
 
 from .precision import to_fp16, to_fp32
@@ -54,7 +54,7 @@ def export_for_dla(
 
 def _sample_frame(cpu: Backend, picture: Box) -> np.ndarray:
     """A frame with a subtitle, scaled and packed as the pipeline does it."""
-    small = Detector(cpu, cpu.kernels, picture).small
+    small = WorkingSize(picture).small
     padded = small.aligned(16)
     with av.open(str(SAMPLE_CLIP)) as clip:
         frame = next(clip.decode(video=0)).reformat(small.width, small.height, "yuv420p")

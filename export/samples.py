@@ -15,12 +15,11 @@ from unburn.kernels.picture import Array
 from unburn.media.pixels import view
 from unburn.networks import open_backend
 from unburn.networks.interface import Network, NetworkName
-from unburn.networks.models import SHIPPED, SIGNATURES
+from unburn.networks.models import SIGNATURES
 from unburn.pipeline.frame import OwnFrame
 from unburn.pipeline.options import StreamOptions
 from unburn.pipeline.stream import Stream
-
-SAMPLE_CLIP = SHIPPED.parent / "sample.mp4"
+from unburn.sample import SAMPLE_CLIP
 
 
 class Noting:

@@ -26,6 +26,7 @@ class Network(str, Enum):
 
 
 PackFolder = Annotated[Path, typer.Argument(metavar="PACK", help="The data pack's folder.")]
+CorpusFolder = Annotated[Path, typer.Argument(metavar="CORPUS", help="The corpus's folder.")]
 Device = Annotated[str, typer.Option(help="cpu, cuda or cuda:N.")]
 Rounds = Annotated[int | None, typer.Option(min=1, help="Rounds of held-out samples to validate on.")]
 
@@ -105,6 +106,41 @@ def validate(
     weights = load_network(network.value, models)
     task = TASKS[network.value](Pack(pack), weights, validation_rounds)
     _report(describe(task.validate(weights.to(open_device(device)))))
+
+
+@app.command()
+def corpus(
+    pack: PackFolder,
+    folder: CorpusFolder,
+    videos: Annotated[int, typer.Option(min=4, help="To fit to; a quarter as many are held out.")] = 1200,
+) -> None:
+    """Generate videos in which every piece of text is labelled by its kind. A stopped run goes on."""
+    from .corpus.videos import FIT, HELD_OUT, write_corpus
+    from .data.pack import Pack
+
+    write_corpus(Pack(pack), folder / FIT, videos, False, _report)
+    write_corpus(Pack(pack), folder / HELD_OUT, videos // 4, True, _report)
+
+
+@app.command()
+def selector(
+    corpus: CorpusFolder,
+    folder: Annotated[Path, typer.Argument(metavar="OUT", help="Gets selector.npz.")],
+    steps: Annotated[int, typer.Option(min=1, help="For each of its two rounds.")] = 4000,
+    seed: Annotated[int, typer.Option(min=0, max=2**31)] = 0,
+    models: Annotated[Path | None, typer.Option(help="Analyse with these models instead of the shipped ones.")] = None,
+) -> None:
+    """Fit the function that tells speech from other text, to what the analyser finds in a corpus."""
+    from unburn.networks import open_backend
+    from unburn.pipeline.decide.selector import FILE_NAME
+
+    from .corpus.videos import FIT, labelled_videos
+    from .selector.examples import analysed
+    from .selector.fitting import fit
+
+    videos, backend = labelled_videos(corpus / FIT), open_backend("cpu", models=models)
+    folder.mkdir(parents=True, exist_ok=True)
+    fit([analysed(video, backend) for video in videos], steps, seed, _report).save(folder / FILE_NAME)
 
 
 app.command()(paper)

@@ -42,7 +42,7 @@ class _TracedStream(Stream[Any]):
         self._laps, self._nvtx = laps, nvtx
         self._clock = _HostClock() if backend.device == "cpu" else _DeviceClock(cast(CudaKernels, self.kernels))
         self._stages: list[str] = []
-        self.on_stage = self._enter
+        self.renderer.on_stage = self._enter
 
     def push(self, frame: Any) -> list[Any]:
         self._enter("detect")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from unburn.networks import open_backend
 from unburn.networks.batching import batched
-from unburn.pipeline.options import StreamOptions
+from unburn.pipeline.options import StreamOptions, stream_options
 from unburn.pipeline.stream import Stream
 
 if TYPE_CHECKING:
@@ -46,7 +46,9 @@ class Engine:
         format: Format = "rgb24",
         *,
         delay: int | None = None,
+        remove: Sequence[str] = (),
         regions: Sequence[str] = (),
+        keep: Sequence[str] = (),
         erase: Sequence[str | Path] = (),
         clean: bool = True,
         read: bool = True,
@@ -57,8 +59,8 @@ class Engine:
         A frame comes back `delay` frames after it is pushed; the default looks as far ahead as a file job does. Frames
         are copied on the way in, unless `in_place`: then each is the cleaner's until it comes back.
         """
-        from unburn.api.files import stream_options
         from unburn.api.frames import Cleaner, check_options
 
         check_options(format, delay, clean, read)
-        return Cleaner(self.stream(replace(stream_options(regions, erase, clean, read), delay=delay)), format, in_place)
+        options = stream_options(regions, erase, keep, remove, clean=clean, read=read)
+        return Cleaner(self.stream(replace(options, delay=delay)), format, in_place)

@@ -15,6 +15,7 @@ from .latency import latency
 from .live import live
 from .preview import preview
 from .run import run
+from .scan import scan
 from .serve import serve
 from .text import text
 
@@ -38,7 +39,7 @@ def _unburn(
     """Turn a video with burned-in subtitles into a clean video and a subtitle file."""
 
 
-for command in (run, live, preview, text, serve, doctor, export, calibrate):
+for command in (run, scan, live, preview, text, serve, doctor, export, calibrate):
     app.command()(command)
 app.command("eval")(evaluate)
 bench.command()(latency)

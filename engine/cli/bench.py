@@ -17,6 +17,7 @@ from .baseline import baseline
 from .options import Device, Models, Precision, engine_loader, picture_size
 from .quality import quality
 from .readers import readers
+from .selection import selection
 
 if TYPE_CHECKING:
     from unburn.bench.speed import Speed
@@ -30,6 +31,7 @@ bench = typer.Typer(rich_markup_mode=None)
 bench.command()(quality)
 bench.command()(baseline)
 bench.command()(readers)
+bench.command()(selection)
 
 
 @bench.callback(invoke_without_command=True)

@@ -13,12 +13,12 @@ import typer
 from unburn.errors import UsageError
 
 from . import complain
-from .options import seconds
 
 if TYPE_CHECKING:
     from unburn.jobs.options import RunOptions
     from unburn.jobs.paths import JobFiles
-    from unburn.jobs.result import Progress, Result
+    from unburn.jobs.progress import Progress
+    from unburn.jobs.result import Result
 
     from .report import Report
 
@@ -49,6 +49,7 @@ def cluster_work(
     report: Report,
 ) -> Iterator[dict[JobFiles, Work]]:
     """For the videos among `jobs`, on which the cluster starts at once. `engine` is `Engine`'s arguments."""
+    from unburn.media.spans import seconds
     from unburn.media.stills import is_image
 
     length = None if part_length is None else seconds(part_length)

@@ -10,7 +10,7 @@ import typer
 
 from unburn.errors import UsageError
 
-from .options import Device, Erase, Models, Overwrite, Precision, Quiet, Reader, Regions, engine_loader
+from .options import Device, Erase, Keep, Models, Overwrite, Precision, Quiet, Reader, Regions, Remove, engine_loader
 
 if TYPE_CHECKING:
     from unburn.live.options import LiveCodec
@@ -48,7 +48,9 @@ def live(
         list[str] | None,
         typer.Option("--source-option", metavar="KEY=VALUE", help="For FFmpeg's demuxer or driver. Repeatable."),
     ] = None,
+    remove: Remove = None,
     regions: Regions = None,
+    keep: Keep = None,
     erase: Erase = None,
     delay: Annotated[int, typer.Option(metavar="FRAMES", help="Look ahead this far, for better fills.")] = 0,
     max_latency: Annotated[
@@ -89,6 +91,8 @@ def live(
         timeout=timeout,
         source_options=dict(option.split("=", 1) for option in source_options or ()),
         regions=regions or (),
+        keep=keep or (),
+        remove=remove or (),
         erase=erase or (),
         delay=delay,
         max_latency=max_latency,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable
 from functools import cache
@@ -14,6 +15,7 @@ from unburn.errors import UsageError
 
 if TYPE_CHECKING:
     from unburn.api.engine import Engine
+    from unburn.media.spans import Span
 
 Device = Annotated[str, typer.Option(metavar="auto|cpu|cuda[:N]", help="Where the work is done.")]
 Precision = Annotated[str, typer.Option(metavar="auto|int8|fp16|fp32", help="Of the networks' arithmetic.")]
@@ -32,25 +34,34 @@ Regions = Annotated[
     list[str] | None,
     typer.Option(
         "--region",
-        metavar="X,Y,W,H",
+        metavar="X,Y,W,H[@START-END]",
         help="Look only here, and take any overlay text here for a subtitle. Pixels or percent; repeatable.",
     ),
 ]
 Erase = Annotated[
     list[str] | None,
-    typer.Option(metavar="X,Y,W,H|MASK.png", help="Also fill this fixed area, such as a logo. Repeatable."),
+    typer.Option(metavar="X,Y,W,H|MASK.png[@START-END]", help="Also fill this fixed area, such as a logo. Repeatable."),
 ]
+Keep = Annotated[
+    list[str] | None, typer.Option(metavar="X,Y,W,H[@START-END]", help="Erase nothing in this area. Repeatable.")
+]
+Remove = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="KINDS",
+        help="What to erase, among subtitles, titles, logos, screens and signs, with commas. Default: subtitles.",
+    ),
+]
+Start = Annotated[str, typer.Option(metavar="TIME", help="Take only what follows: seconds or [H:]M:S.")]
+End = Annotated[str | None, typer.Option(metavar="TIME", help="Take only what comes before.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace outputs that exist.")]
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print only warnings and errors.")]
 
-_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+\.?\d*|\.\d+)")
 
+def span_of(start: str, end: str | None) -> Span:
+    from unburn.media.spans import Span, seconds
 
-def seconds(text: str) -> float:
-    if not (match := _TIME.fullmatch(text.strip())):
-        raise UsageError(f"{text!r} is not a time: write seconds or [H:]M:S, as in 90.5 or 1:30.5")
-    hours, minutes, rest = (float(part or 0) for part in match.groups())
-    return hours * 3600 + minutes * 60 + rest
+    return Span(seconds(start), math.inf if end is None else seconds(end))
 
 
 def picture_size(option: str, size: str) -> tuple[int, int]:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from .options import Device, Erase, Models, Overwrite, Precision, Quiet, Regions, engine_loader
+from .options import Device, Erase, Keep, Models, Overwrite, Precision, Quiet, Regions, Remove, engine_loader
 
 
 def preview(
@@ -16,7 +16,9 @@ def preview(
         Path | None,
         typer.Option("--output", "-o", metavar="SHEET.png", help="Default: NAME.preview.png beside the input."),
     ] = None,
+    remove: Remove = None,
     regions: Regions = None,
+    keep: Keep = None,
     erase: Erase = None,
     device: Device = "auto",
     precision: Precision = "auto",
@@ -25,14 +27,15 @@ def preview(
     quiet: Quiet = False,
 ) -> None:
     """Show before, mask and after for a few cues, in seconds."""
-    from unburn.api.files import stream_options
     from unburn.jobs.preview import preview as write_sheet
     from unburn.media.spans import clock
+    from unburn.pipeline.options import stream_options
 
     from .report import Report
 
     say = Report(quiet, as_json=False).say
-    options = stream_options(regions or (), erase or (), clean=True, read=False)
-    sheet, times = write_sheet(video, output, options, engine_loader(device, precision, models, say), overwrite)
+    options = stream_options(regions or (), erase or (), keep or (), remove or ())
+    load_engine = engine_loader(device, precision, models, say)
+    sheet, times = write_sheet(video, output, options, lambda: load_engine().backend, overwrite)
     found = f"erased at {', '.join(map(clock, times))}" if times else "no subtitles at the places sampled"
     say(f"{video}: {found} -> {sheet}")

@@ -4,14 +4,20 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from unburn.cues.formats import spoken
-from unburn.jobs.result import Progress, Result
+from unburn.jobs.progress import Progress
+from unburn.jobs.result import Result
+from unburn.jobs.scanning import Scan
+from unburn.media.spans import listed
+from unburn.pipeline.plan.overlays import Overlay, Tally
 
 from . import complain
+
+_MOST_DOUBTS_TOLD = 5
 
 
 def counted(number: int, noun: str) -> str:
@@ -36,6 +42,7 @@ class Report:
             parts.append(counted(cues, "cue") if cues else empty)
         outputs = ", ".join(str(path) for path in (result.video, *result.subtitles) if path)
         self.say(f"{result.input}: {', '.join(parts)} -> {outputs}")
+        self._tell_verdicts(result.overlays, *(("erased", "kept") if result.video else ("found", "left out")))
         self._emit(
             result.input,
             "done",
@@ -50,8 +57,17 @@ class Report:
             encoder=result.encoder,
             unread=[[round(time, 3) for time in span] for span in result.unread],
             damage=[[round(time, 3) for time in span] for span in result.damage],
+            residue=[[round(time, 3) for time in span] for span in result.residue],
             warnings=result.warnings,
+            **_verdicts(result.overlays),
         )
+
+    def scanned(self, scan: Scan) -> None:
+        found = counted(len(scan.overlays), "overlay")
+        self.say(f"{scan.input}: {found} in {scan.seconds:.1f} s -> {scan.plan}, {scan.sheet}")
+        self._tell_verdicts(scan.overlays, "to erase:", "to keep:")
+        files = {"plan": str(scan.plan), "sheet": str(scan.sheet)}
+        self._emit(scan.input, "done", **files, seconds=round(scan.seconds, 3), **_verdicts(scan.overlays))
 
     def skipped(self, path: Path) -> None:
         self.say(f"{path}: skipped, as its outputs exist (--overwrite makes them again)")
@@ -81,6 +97,39 @@ class Report:
             task = bar.add_task(title, total=None, frames=0)
             yield lambda now: bar.update(task, total=now.fraction and 1, completed=now.fraction, frames=now.frames)
 
+    def _tell_verdicts(self, overlays: Sequence[Overlay], erased: str, kept: str) -> None:
+        if overlays:
+            self.say(f"  {Tally.of(overlays).told(erased, kept)}")
+        doubtful = [overlay for overlay in overlays if overlay.doubtful]
+        for overlay in doubtful[:_MOST_DOUBTS_TOLD]:
+            words = " ".join(overlay.text.split())
+            name = f"the {overlay.kind}{f' {words!r}' * bool(words)} at {listed([overlay.span])}"
+            verb = erased if overlay.verdict == "erase" else kept
+            self.say(f"  doubtful, {verb} {name}; to change that: {_remedy(overlay)}")
+        if rest := doubtful[_MOST_DOUBTS_TOLD:]:
+            self.say(f"  and {len(rest)} more doubtful; `unburn scan` shows them all")
+
     def _emit(self, path: Path, status: str, **fields: object) -> None:
         if self._as_json:
             print(json.dumps({"input": str(path), "status": status, **fields}), flush=True)
+
+
+def _remedy(overlay: Overlay) -> str:
+    return f"--{'keep' if overlay.verdict == 'erase' else 'erase'} {overlay.area}"
+
+
+def _verdicts(overlays: Sequence[Overlay]) -> dict[str, object]:
+    doubtful = [
+        {
+            "start": round(overlay.span.start, 3),
+            "end": round(overlay.span.end, 3),
+            "kind": overlay.kind,
+            "verdict": overlay.verdict,
+            "text": overlay.text,
+            "reason": overlay.reason,
+            "option": _remedy(overlay),
+        }
+        for overlay in overlays
+        if overlay.doubtful
+    ]
+    return {**Tally.of(overlays)._asdict(), "doubtful": doubtful}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -14,7 +13,22 @@ from unburn.errors import UnburnError
 
 from . import exit_status
 from .cluster import Cluster, PartLength, Work, cluster_work
-from .options import Device, Erase, Models, Overwrite, Precision, Quiet, Reader, Regions, engine_loader, seconds
+from .options import (
+    Device,
+    End,
+    Erase,
+    Keep,
+    Models,
+    Overwrite,
+    Precision,
+    Quiet,
+    Reader,
+    Regions,
+    Remove,
+    Start,
+    engine_loader,
+    span_of,
+)
 
 if TYPE_CHECKING:
     from unburn.jobs.paths import JobFiles
@@ -58,10 +72,15 @@ def run(
     font: Annotated[
         Path | None, typer.Option(metavar="FILE", help="For --replace. Default: installed fonts that have the letters.")
     ] = None,
+    plan: Annotated[
+        Path | None, typer.Option(metavar="PLAN.json", help="Obey this plan from `unburn scan`, edited or not.")
+    ] = None,
+    remove: Remove = None,
     regions: Regions = None,
+    keep: Keep = None,
     erase: Erase = None,
-    start: Annotated[str, typer.Option(metavar="TIME", help="Keep only what follows: seconds or [H:]M:S.")] = "0",
-    end: Annotated[str | None, typer.Option(metavar="TIME", help="Keep only what comes before.")] = None,
+    start: Start = "0",
+    end: End = None,
     codec: Annotated[
         str | None, typer.Option(metavar="h264|hevc|av1|vp9|ffv1", help="Default: the input's, or else h264.")
     ] = None,
@@ -82,22 +101,24 @@ def run(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON summary per input, a line each.")] = False,
 ) -> None:
     """Write a clean video, or image, and a subtitle file for each input."""
-    from unburn.api.files import load_replacement, run_file, stream_options
-    from unburn.jobs.options import RunOptions
+    from unburn.jobs.files import run_file
+    from unburn.jobs.options import RunOptions, load_replacement
     from unburn.jobs.paths import is_batch, list_jobs
     from unburn.media.containers import Encoding
-    from unburn.media.spans import Span
+    from unburn.pipeline.options import stream_options
+    from unburn.pipeline.plan.file import read_plan
 
     from .report import Report
 
     options = RunOptions(
-        stream_options(regions or (), erase or (), clean=not no_video, read=not no_subtitles),
+        stream_options(regions or (), erase or (), keep or (), remove or (), clean=not no_video, read=not no_subtitles),
         Encoding(cast("Codec | None", codec), quality, cast("Preset", preset), lossless),
-        Span(seconds(start), math.inf if end is None else seconds(end)),
+        span_of(start, end),
         split_languages,
         subtitle_track,
         overwrite,
         load_replacement(replace, font),
+        plan and read_plan(plan),
     )
     report, jobs = Report(quiet, as_json), list_jobs(inputs, output, subtitles, options)
     reader, batch = None if no_subtitles else reader, is_batch(inputs)
@@ -106,7 +127,9 @@ def run(
     with cluster_work(cluster, part_length, due, options, (device, precision, models, reader), report) as elsewhere:
         if batch and any(job not in elsewhere for job in due):
             load_engine()  # Outside the jobs: a device that cannot be had would fail them all.
-        work = {job: elsewhere.get(job) or partial(run_file, job, options, load_engine) for job in due}
+        work = {
+            job: elsewhere.get(job) or partial(run_file, job, options, lambda: load_engine().backend) for job in due
+        }
         status = _run_batch(jobs, work, report) if batch else _run_one(jobs[0], work, report, jobs[0].input.name)
     raise typer.Exit(status)
 

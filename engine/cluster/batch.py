@@ -11,23 +11,30 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from unburn.errors import UnburnError, UsageError
+from unburn.jobs.account import Account
+from unburn.jobs.analysis import CONTEXT_SECONDS
 from unburn.jobs.options import RunOptions
 from unburn.jobs.paths import JobFiles
-from unburn.jobs.rendering import Rendered, Target, encoder_settings
-from unburn.jobs.result import Progress, Result
-from unburn.jobs.survey import video_span
+from unburn.jobs.progress import ANALYSIS_SHARE, Progress
+from unburn.jobs.rendering import Target, encoder_settings
+from unburn.jobs.result import Result
 from unburn.jobs.videos import check_job, complete_job, reported
 from unburn.media.cuts import Part
-from unburn.media.source import Source
+from unburn.media.sampling import video_span
+from unburn.media.source import Source, fingerprint
+from unburn.media.spans import Span
 from unburn.media.splice import CodedVideo, splice
+from unburn.pipeline.plan.overlays import Plan
+from unburn.pipeline.plan.seams import joined_plans
+from unburn.pipeline.transcribe.cues import showing_within
 
 from .nodes import connected
 from .seams import joined
-from .store import Division, Finished, Store, fingerprint, request_key
-from .tasks import EngineChoice, Misread, Request, clean_part, divide, part_count
+from .store import Division, Finished, Store, request_key
+from .tasks import EngineChoice, Misread, Request, Workbench, divide, part_count, render_part, scan_part
 from .workers import Task, Workers
 
 _POLL_SECONDS = 0.2
@@ -39,13 +46,26 @@ class _File:
     number: int
     began: float = 0.0
     expected_frames: float = math.inf
+    renders: bool = False
+    share: float = 0.0
+    """Of the work, for the scan."""
     earlier_frames: int = 0
     tasks: list[Task] = field(default_factory=list)
 
     @property
     def progress(self) -> Progress:
         frames = self.earlier_frames + sum(task.frames for task in self.tasks)
-        return Progress(frames, min(1.0, frames / self.expected_frames))
+        done = min(1.0, frames / self.expected_frames)
+        if self.renders:
+            return Progress(frames, self.share + (1 - self.share) * done)
+        return Progress(frames * (self.share == 1), self.share * done)
+
+
+class _Cleaned(NamedTuple):
+    division: Division
+    plan: Plan
+    account: Account
+    headers: bytes = b""
 
 
 class Batch:
@@ -86,12 +106,11 @@ class Batch:
         while not wait([cleaned], _POLL_SECONDS).done:
             if progress:
                 progress(file.progress)
-        plan, parts = cleaned.result()
-        result = complete_job(job, self._options, partial(self._join, job, plan, parts))
+        result = complete_job(job, self._options, partial(self._join, job, cleaned.result()))
         store.remove()
         return replace(result, seconds=time.perf_counter() - file.began)
 
-    def _clean(self, file: _File) -> tuple[Division, list[Finished]]:
+    def _clean(self, file: _File) -> _Cleaned:
         job, options, store = file.job, self._options, Store.of(file.job)
         with reported(job):
             if job.input.exists() and not (job.input.is_file() or job.input.is_dir()):
@@ -102,42 +121,65 @@ class Batch:
                 file.expected_frames = (span.end - span.start) * float(source.video.rate)
             file.began = time.perf_counter()
             request = Request(_absolute(job), options, store, request_key(job, options), fingerprint(job.input))
-            plan = store.plan(request.key)
-            if not (plan and self._workers.has_kind(plan.workers)):
+            division = store.division(request.key)
+            if not (division and self._workers.has_kind(division.workers)):
                 store.folder.mkdir(exist_ok=True)
-                (plan,) = self._run([Task(str(job.input), partial(divide, request, self._count), (file.number, 0))])
-                store.begin(plan)
+                (division,) = self._run([Task(str(job.input), partial(divide, request, self._count), (file.number, 0))])
+                store.begin(division)
             try:
-                return plan, self._parts(file, request, plan)
+                return self._passes(file, request, division)
             except Misread:
                 self._say(f"{job.input}: does not decode in parts as it does whole; starting again as one part")
-                plan = replace(plan, parts=(Part(options.span.start),))
-                store.begin(plan)
-                return plan, self._parts(file, request, plan)
+                division = replace(division, parts=(Part(options.span.start),))
+                store.begin(division)
+                return self._passes(file, request, division)
 
-    def _parts(self, file: _File, request: Request, plan: Division) -> list[Finished]:
-        store, total = request.store, len(plan.parts)
-        earlier = {number: found for number in range(total) if (found := store.finished(plan, number))}
-        if total > 1 or earlier:
-            resumed = f", {len(earlier)} finished earlier" if earlier else ""
-            self._say(f"{file.job.input}: {total} {'part' if total == 1 else 'parts'}{resumed}")
-        file.earlier_frames = sum(found.passage.frames for found in earlier.values())
+    def _passes(self, file: _File, request: Request, division: Division) -> _Cleaned:
+        """Scan all parts, and render them by the one plan that comes of that."""
+        job, saved, parts = file.job, self._options.saved, division.parts
+        finished = sum(bool(request.store.finished(division, n, scan=not job.video)) for n in range(len(parts)))
+        if len(parts) > 1 or finished:
+            resumed = f", {finished} finished earlier" if finished else ""
+            self._say(f"{job.input}: {len(parts)} {'part' if len(parts) == 1 else 'parts'}{resumed}")
+        file.renders, file.share = False, 0 if saved else ANALYSIS_SHARE if job.video else 1
+        if saved:
+            plan, account = saved.plan, Account("cpu", size=saved.subject.size)
+        else:
+            scans = self._parts(file, request.store, division, lambda n: partial(scan_part, request, division, n))
+            plan = joined_plans([scan.plan for scan in scans if scan.plan], [part.start for part in parts[1:]])
+            account = joined([scan.account for scan in scans])
+        if not job.video:
+            return _Cleaned(division, plan, account)
+
+        def render(number: int) -> Callable[[Workbench], None]:
+            # With what the look-ahead and the fades reach.
+            reach = Span(parts[number].lead_in - CONTEXT_SECONDS, parts[number].end + CONTEXT_SECONDS)
+            own = replace(plan, overlays=tuple(showing_within(plan.overlays, reach)))
+            return partial(render_part, request, division, number, own, account.size)
+
+        file.renders = True
+        rendered = self._parts(file, request.store, division, render)
+        if len({(part.headers, part.account.encoder, part.account.size) for part in rendered}) > 1:
+            raise Misread(f"{job.input}: its parts were encoded in different ways")
+        return _Cleaned(division, plan, joined([part.account for part in rendered]), rendered[0].headers)
+
+    def _parts(
+        self, file: _File, store: Store, division: Division, work: Callable[[int], Callable[[Workbench], None]]
+    ) -> list[Finished]:
+        total, finished = len(division.parts), partial(store.finished, division, scan=not file.renders)
+        earlier = {number: found for number in range(total) if (found := finished(number))}
+        file.earlier_frames = sum(found.account.frames for found in earlier.values())
         file.tasks = [
             Task(
-                f"{file.job.input}, part {number + 1} of {total}",
-                partial(clean_part, request, plan, number),
-                (file.number, number),
-                plan.workers,
+                f"{file.job.input}, part {number + 1} of {total}", work(number), (file.number, number), division.workers
             )
             for number in range(total)
             if number not in earlier
         ]
         self._run(file.tasks)
-        parts = [found for number in range(total) if (found := earlier.get(number) or store.finished(plan, number))]
+        parts = [found for number in range(total) if (found := earlier.get(number) or finished(number))]
         if len(parts) < total:
             raise UnburnError(f"{store.folder}: a finished part is not there, or damaged; do all nodes share it?")
-        if len({(part.headers, part.passage.encoder, part.passage.size) for part in parts}) > 1:
-            raise Misread(f"{file.job.input}: its parts were encoded in different ways")
         return parts
 
     def _run(self, tasks: Sequence[Task]) -> list[Any]:
@@ -155,19 +197,17 @@ class Batch:
             for task in tasks:
                 task.abandoned = True
 
-    def _join(
-        self, job: JobFiles, plan: Division, parts: list[Finished], source: Source, target: Target | None
-    ) -> Rendered:
-        if request_key(job, self._options) != plan.request:
+    def _join(self, job: JobFiles, cleaned: _Cleaned, source: Source, target: Target | None) -> tuple[Plan, Account]:
+        division, plan, account, headers = cleaned
+        if request_key(job, self._options) != division.request:
             raise UnburnError(f"{job.input}: changed while it was being cleaned; run again when it is complete")
-        done = joined(plan.parts, [part.passage for part in parts])
         if target:
-            video = source.video.resized(*done.size)
+            video = source.video.resized(*account.size)
             settings = encoder_settings(source, video, target.kind, self._options)
-            with target.open(source, CodedVideo(video, settings, parts[0].headers), settings) as sink:
-                splice(Store.of(job).packets(plan, video.time_base), source, self._options.span, sink)
-            done.notes = [*sink.notes, *done.notes]
-        return done
+            with target.open(source, CodedVideo(video, settings, headers), settings) as sink:
+                splice(Store.of(job).packets(division, video.time_base), source, self._options.span, sink)
+            account.notes = [*sink.notes, *account.notes]
+        return plan, account
 
 
 def _absolute(job: JobFiles) -> JobFiles:

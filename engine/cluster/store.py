@@ -1,12 +1,12 @@
 """A file's finished parts, in a hidden folder beside its output.
 
 `plan.json` tells how the file is cut. A part is a ZIP file, for the sake of its checksums, that holds `part.json` and
-`video`: each packet as a `_PACKET` record followed by its bytes.
+`video`: each packet as a `_PACKET` record followed by its bytes. A part's scan is such a file too, with
+`overlays.json`, its plan, in place of the video.
 """
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 import pickle
@@ -25,34 +25,26 @@ from av.container import OutputContainer
 from av.video.stream import VideoStream
 
 from unburn.cues.cue import Cue, Line
+from unburn.errors import UsageError
+from unburn.jobs.account import Account
 from unburn.jobs.options import RunOptions
 from unburn.jobs.paths import JobFiles
-from unburn.jobs.rendering import Rendered
 from unburn.jobs.staging import Staging
 from unburn.kernels.cache import write_whole
 from unburn.kernels.picture import Box
 from unburn.media.containers import Container
 from unburn.media.cuts import Part
+from unburn.media.source import digest, fingerprint
 from unburn.media.spans import Span
 from unburn.media.tags import scratch_container
+from unburn.pipeline.plan.file import Subject, as_json, parse_plan
+from unburn.pipeline.plan.overlays import Plan
 
 VERSION = 1
 _PACKET = struct.Struct("<qqq?I")
 """`pts`, `dts` and duration in the input's time base, whether it is a keyframe, and its size."""
-_SAMPLE_BYTES = 1 << 20
-_UNUSABLE = (OSError, EOFError, ValueError, KeyError, TypeError, NotImplementedError, zipfile.BadZipFile)
-
-
-def digest(*contents: bytes) -> str:
-    return hashlib.sha256(b"".join(hashlib.sha256(content).digest() for content in contents)).hexdigest()[:24]
-
-
-def fingerprint(path: Path) -> str:
-    """Of a file's size and its two ends: the same on every node, and quick at any length."""
-    with path.open("rb") as file:
-        size, head = os.fstat(file.fileno()).st_size, file.read(_SAMPLE_BYTES)
-        file.seek(max(0, size - _SAMPLE_BYTES))
-        return digest(str(size).encode(), head, file.read())
+_OVERLAYS = "overlays.json"
+_UNUSABLE = (UsageError, OSError, EOFError, ValueError, KeyError, TypeError, NotImplementedError, zipfile.BadZipFile)
 
 
 def request_key(job: JobFiles, options: RunOptions) -> str:
@@ -80,9 +72,11 @@ class Division:
 
 @dataclass(frozen=True)
 class Finished:
-    passage: Rendered
+    account: Account
     headers: bytes
     """The encoder's sequence headers, where the container keeps them apart from the packets."""
+    plan: Plan | None = None
+    """Of a scan."""
 
 
 class PartWriter:
@@ -115,8 +109,10 @@ class PartWriter:
             duration = self._durations.pop(packet.pts, packet.duration or 0)
             self._video.write(_PACKET.pack(packet.pts, dts, duration, packet.is_keyframe, packet.size) + bytes(packet))
 
-    def finish(self, passage: Rendered) -> None:
-        record = {"key": self._key, "headers": self._headers.hex(), "passage": asdict(passage)}
+    def finish(self, account: Account, plan: Plan | None = None) -> None:
+        record = {"key": self._key, "headers": self._headers.hex(), "passage": asdict(account)}
+        if plan:
+            self._archive.writestr(_OVERLAYS, as_json(plan, Subject("", "", *account.size)))
         self._archive.writestr("part.json", _encoded(record))
 
 
@@ -130,19 +126,19 @@ class Store:
         assert output
         return cls(output.absolute().with_name(f".unburn-parts-{digest(os.fsencode(output.name))[:12]}"))
 
-    def plan(self, request: str) -> Division | None:
+    def division(self, request: str) -> Division | None:
         """That of an earlier run, if it was for the same request."""
         with suppress(*_UNUSABLE):
             record = _decoded((self.folder / "plan.json").read_bytes())
             key, parts = record.pop("key"), tuple(Part(**part) for part in record.pop("parts"))
-            plan = Division(**record, parts=parts)
-            if plan.key == key and plan.request == request:
-                return plan
+            division = Division(**record, parts=parts)
+            if division.key == key and division.request == request:
+                return division
         return None
 
-    def begin(self, plan: Division) -> None:
+    def begin(self, division: Division) -> None:
         self.remove()
-        write_whole(self.folder / "plan.json", _encoded({"key": plan.key, **asdict(plan)}))
+        write_whole(self.folder / "plan.json", _encoded({"key": division.key, **asdict(division)}))
 
     def remove(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
@@ -152,31 +148,32 @@ class Store:
         return any(self.folder.glob("*.zip"))
 
     @contextmanager
-    def writer(self, plan: Division, number: int) -> Iterator[PartWriter]:
-        path = self._path(plan, number)
+    def writer(self, division: Division, number: int, scan: bool = False) -> Iterator[PartWriter]:
+        path = self._path(division, number, scan)
         with Staging(overwrite=True) as staging:
             draft = staging.draft(path)
             with zipfile.ZipFile(draft, "w") as archive:
                 yield PartWriter(archive, path.stem)
             staging.publish({path: draft})
 
-    def finished(self, plan: Division, number: int) -> Finished | None:
-        """`None` unless the part is there, whole, and made for this very plan."""
-        path = self._path(plan, number)
+    def finished(self, division: Division, number: int, scan: bool = False) -> Finished | None:
+        """`None` unless the part is there, whole, and made for this very division."""
+        path = self._path(division, number, scan)
         with suppress(*_UNUSABLE), zipfile.ZipFile(path) as archive:
             record = _decoded(archive.read("part.json"))
             if record["key"] == path.stem and archive.testzip() is None:
-                return Finished(_passage(**record["passage"]), bytes.fromhex(record["headers"]))
+                plan = parse_plan(archive.read(_OVERLAYS), path).plan if scan else None
+                return Finished(_account(**record["passage"]), bytes.fromhex(record["headers"]), plan)
         return None
 
-    def packets(self, plan: Division, time_base: Fraction) -> Iterator[av.Packet]:
+    def packets(self, division: Division, time_base: Fraction) -> Iterator[av.Packet]:
         """Of all parts, in order."""
-        for number in range(len(plan.parts)):
-            with zipfile.ZipFile(self._path(plan, number)) as archive, archive.open("video") as video:
+        for number in range(len(division.parts)):
+            with zipfile.ZipFile(self._path(division, number)) as archive, archive.open("video") as video:
                 yield from _packets(video, time_base)
 
-    def _path(self, plan: Division, number: int) -> Path:
-        return self.folder / f"{plan.key}-{number}.zip"
+    def _path(self, division: Division, number: int, scan: bool = False) -> Path:
+        return self.folder / f"{division.key}-{'scan-' * scan}{number}.zip"
 
 
 def _packets(video: IO[bytes], time_base: Fraction) -> Iterator[av.Packet]:
@@ -200,10 +197,9 @@ def _decoded(content: bytes) -> dict[str, Any]:
     return record
 
 
-def _passage(cues: list[Any], damage: list[Any], size: list[int], **plain: Any) -> Rendered:
-    return Rendered(
-        cues=[_cue(**cue) for cue in cues], damage=tuple(map(Span._make, damage)), size=(size[0], size[1]), **plain
-    )
+def _account(cues: list[Any], damage: list[Any], size: list[int], residue: Iterable[Any] = (), **plain: Any) -> Account:
+    spans: dict[str, Any] = {"damage": tuple(map(Span._make, damage)), "residue": tuple(map(Span._make, residue))}
+    return Account(cues=[_cue(**cue) for cue in cues], size=(size[0], size[1]), **spans, **plain)
 
 
 def _cue(start: float, end: float, lines: list[Any], picture_size: Any) -> Cue:

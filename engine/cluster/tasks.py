@@ -1,7 +1,8 @@
-"""What a worker does with its engine: plan a file, or clean one part of it."""
+"""What a worker does with its engine: divide a file, and scan or render one part of it."""
 
 from __future__ import annotations
 
+import itertools
 import math
 import socket
 from collections.abc import Callable
@@ -15,23 +16,25 @@ import av
 
 from unburn.api.engine import Engine
 from unburn.errors import UnburnError, UsageError
+from unburn.jobs.account import Account
+from unburn.jobs.analysis import analyse
 from unburn.jobs.options import RunOptions
 from unburn.jobs.paths import JobFiles
-from unburn.jobs.rendering import Target, fitted_settings, pass_through
-from unburn.jobs.survey import survey
+from unburn.jobs.rendering import Rendering, Target, fitted_settings
 from unburn.jobs.videos import container_of, reported
-from unburn.media.cuts import cut
+from unburn.media.cuts import Part, cut
 from unburn.media.devices import Codecs
-from unburn.media.source import Source
+from unburn.media.source import Source, digest, fingerprint
 from unburn.media.spans import Span
 from unburn.networks.models import SIGNATURES, Models
+from unburn.pipeline.plan.overlays import Plan
 
-from .store import Division, Store, digest, fingerprint
+from .store import Division, Store
 
 _LONGEST_PART_SECONDS = 300
 """Bounds what a lost worker or an interruption costs."""
 _SHORTEST_PART_SECONDS = 40
-"""Each seam costs some twelve seconds of video that are cleaned twice."""
+"""Each seam costs thirty seconds of video that are analysed twice, and eight that are erased twice."""
 
 
 class Misread(UnburnError):
@@ -60,6 +63,11 @@ class Workbench:
         self.kind = digest(repr(facts).encode(), *(path.read_bytes() for path in weights))
         """Equal for two workers whose parts fit together."""
         self.on_frames: Callable[[int], None] = lambda frames: None
+
+    def counter(self) -> Callable[[object], None]:
+        """To call for each frame of a task."""
+        frames = itertools.count(1)
+        return lambda _: self.on_frames(next(frames))
 
 
 def _with_companions(model: Path) -> list[Path]:
@@ -103,23 +111,38 @@ def divide(request: Request, count: Callable[[float], int], bench: Workbench) ->
         new_cues = options.replacement.cues if options.replacement else ()
         parts = cut(job.input, options.span, count, [Span(cue.start, cue.end) for cue in new_cues])
         if len(parts) > 1 and (kind := container_of(job)) and options.encoding.quality is None:
-            with Source(job.input) as source, bench.engine.stream(options.stream) as stream:
-                codecs = Codecs(bench.engine.backend)
-                settings = fitted_settings(source, survey(source, codecs, stream), kind, options, codecs)
+            with Source(job.input) as source:
+                settings = fitted_settings(source, source.video, kind, options, Codecs(bench.engine.backend))
             quality = None if settings.lossless else settings.quality
     return Division(request.key, bench.kind, quality, tuple(parts))
 
 
-def clean_part(request: Request, plan: Division, number: int, bench: Workbench) -> None:
-    """Each part surveys the whole file again, which costs a dozen frames and gives every part the same findings."""
-    job, options, part = request.job, request.options, plan.parts[number]
+def scan_part(request: Request, division: Division, number: int, bench: Workbench) -> None:
+    job, part = request.job, division.parts[number]
     request.check_storage()
-    if plan.quality is not None:
-        options = replace(options, encoding=replace(options.encoding, quality=plan.quality))
-    with reported(job), Source(job.input) as source, request.store.writer(plan, number) as writer:
-        kind = container_of(job)
-        target = Target(kind, partial(writer.open, kind)) if kind else None
-        done = pass_through(source, target, options, bench.engine, lambda now: bench.on_frames(now.frames), part)
-        if part.frames and (done.frames, done.first_time, done.last_time) != (part.frames, part.start, part.last_time):
-            raise Misread(f"{job.input}: part {number + 1} has {done.frames} frames, not {part.frames}")
-        writer.finish(done)
+    with reported(job), request.store.writer(division, number, scan=True) as writer:
+        plan, account = analyse(job.input, request.options, bench.engine.backend, bench.counter(), part.span)
+        _check_part(job, account, part, number)
+        writer.finish(account, plan)
+
+
+def render_part(
+    request: Request, division: Division, number: int, plan: Plan, size: tuple[int, int], bench: Workbench
+) -> None:
+    job, options, part, kind = request.job, request.options, division.parts[number], container_of(request.job)
+    assert kind
+    request.check_storage()
+    if division.quality is not None:
+        options = replace(options, encoding=replace(options.encoding, quality=division.quality))
+    with reported(job), Source(job.input) as source, request.store.writer(division, number) as writer:
+        target = Target(kind, partial(writer.open, kind))
+        account = Rendering(source, target, options, bench.engine.backend, bench.counter()).by_plan(plan, size, part)
+        _check_part(job, account, part, number)
+        writer.finish(account)
+
+
+def _check_part(job: JobFiles, account: Account, part: Part, number: int) -> None:
+    if not part.frames:
+        account.check_frames(job.input)
+    elif (account.frames, account.first_time, account.last_time) != (part.frames, part.start, part.last_time):
+        raise Misread(f"{job.input}: part {number + 1} has {account.frames} frames, not {part.frames}")

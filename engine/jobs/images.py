@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -13,39 +15,68 @@ from unburn.kernels.picture import Box, Picture
 from unburn.media.containers import Encoding
 from unburn.media.spans import Span
 from unburn.media.stills import IMAGE_FORMATS, Still
+from unburn.networks.interface import Backend
+from unburn.pipeline.analyse.analyser import Analyser
+from unburn.pipeline.decide.verdicts import decide
 from unburn.pipeline.frame import OwnFrame
+from unburn.pipeline.plan.overlays import Plan
+from unburn.pipeline.renderer import Renderer
+from unburn.pipeline.transcribe.cues import cues_of
 
 from .options import RunOptions
 from .paths import JobFiles
-from .result import Progress, Result
+from .progress import OnProgress, Progress
+from .rendering import open_letterer
+from .result import Result
 from .staging import Staging, refuse_existing
-from .streams import open_stream
 from .videos import draft_subtitles, tracks_of
 
-if TYPE_CHECKING:
-    from unburn.api.engine import Engine
-    from unburn.pipeline.stream import Stream
-
-_SECONDS = 1.0
-"""An image counts as a frame that shows for this long."""
+_FRAME_SECONDS = 0.04
+"""An image is judged as one frame of a video: how long its text stays is unknown."""
+_CUE_SECONDS = 1.0
 
 
-def run_image(
-    job: JobFiles,
-    options: RunOptions,
-    load_engine: Callable[[], Engine],
-    progress: Callable[[Progress], None] | None = None,
-) -> Result:
+class StillFrame:
+    """An image on a backend's device."""
+
+    def __init__(self, rgb: np.ndarray, backend: Backend) -> None:
+        self._rgb, self._backend, self._kernels = rgb, backend, backend.kernels.fork()
+        self._pixels = self._kernels.zeros(rgb.shape, np.uint8)
+        self._frame = OwnFrame(0.0, Picture(*self._kernels.zeros((3, *rgb.shape[:2]), np.uint8)))
+        self._kernels.upload(rgb, self._pixels)
+        self._kernels.from_rgb(self._pixels, self._frame.picture)
+
+    def plan(self, options: RunOptions) -> Plan:
+        with closing(Analyser(self._backend, self._kernels, options.stream.wishes.regions)) as analyser:
+            analyser.take(self._frame)
+            analyser.interrupt(_FRAME_SECONDS)
+        return replace(decide(analyser.evidence(), options.stream.wishes), span=Span())
+
+    def render(self, plan: Plan, options: RunOptions, notes: list[str]) -> Renderer[OwnFrame]:
+        """Changes the image in place, and adds to `notes`."""
+        kernels, picture = self._kernels, self._frame.picture
+        before, letterer = picture.copied(kernels), open_letterer(kernels, options, None)
+        renderer: Renderer[OwnFrame] = Renderer(self._backend, kernels, options.stream, plan, letterer, checks=True)
+        renderer.push(self._frame)
+        renderer.finish(_FRAME_SECONDS)
+        kernels.to_rgb(picture, before, self._pixels)
+        self._rgb[...] = kernels.download(self._pixels)
+        notes += letterer.notes if letterer else []
+        return renderer
+
+
+def run_image(job: JobFiles, options: RunOptions, load_backend: Callable[[], Backend], progress: OnProgress) -> Result:
     began, still = time.perf_counter(), Still(job.input)
     form = IMAGE_FORMATS[job.video.suffix.lower()] if job.video else None
     _check_request(job, still, form, options)
     with Staging(options.overwrite) as staging:
         for path in job.possible_outputs:
             refuse_existing(path, options.overwrite)
-        draft, engine = staging.draft(job.video) if job.video else None, load_engine()
-        with open_stream(engine, options, None, still.notes) as stream:
-            clean_image(still.rgb, stream)
-            cues = stream.cues()
+        draft, backend = staging.draft(job.video) if job.video else None, load_backend()
+        frame = StillFrame(still.rgb, backend)
+        plan = options.saved.plan if options.saved else frame.plan(options)
+        residue = frame.render(plan, options, still.notes).residue.within(Span())
+        cues = [replace(cue, end=_CUE_SECONDS) for cue in cues_of(plan.overlays) if options.stream.read]
         if progress:
             progress(Progress(1, 1.0))
         try:
@@ -62,34 +93,26 @@ def run_image(
         notes.append("--codec, --quality, --preset, --start and --end are for video, and were ignored")
     if options.subtitle_track:
         notes.append("an image holds no subtitle track")
-    work = engine.backend.device, still.format.lower(), form and form.lower()
+    work = backend.device, still.format.lower(), form and form.lower()
     seconds = time.perf_counter() - began
-    return Result(job.input, job.video, subtitles, 1, tuple(cues), seconds, *work, (), tuple(notes))
+    return Result(
+        job.input, job.video, subtitles, 1, tuple(cues), seconds, *work, (), tuple(notes), plan.overlays, residue
+    )
 
 
-def clean_image(rgb: np.ndarray, stream: Stream[OwnFrame]) -> None:
-    """In place."""
-    kernels = stream.kernels
-    pixels = kernels.zeros(rgb.shape, np.uint8)
-    frame = OwnFrame(0.0, Picture(*kernels.zeros((3, *rgb.shape[:2]), np.uint8)))
-    kernels.upload(rgb, pixels)
-    kernels.from_rgb(pixels, frame.picture)
-    before = frame.picture.copied(kernels)
-    stream.survey([frame], 0)
-    stream.push(frame)
-    stream.finish(_SECONDS)
-    kernels.to_rgb(frame.picture, before, pixels)
-    rgb[...] = kernels.download(pixels)
+def check_areas(path: Path, size: tuple[int, int], options: RunOptions) -> None:
+    try:
+        if min(size) < 2:
+            raise UsageError(f"the picture is {size[0]}x{size[1]}; it must be 2 pixels a side or more")
+        for area in options.stream.areas:
+            area.mask(Box(0, 0, *size))
+    except UsageError as error:
+        raise UsageError(f"{path}: {error}") from error
 
 
 def _check_request(job: JobFiles, still: Still, form: str | None, options: RunOptions) -> None:
-    height, width, _ = still.rgb.shape
-    try:
-        if min(width, height) < 2:
-            raise UsageError(f"the picture is {width}x{height}; it must be 2 pixels a side or more")
-        if form == "JPEG" and options.encoding.lossless:
-            raise UsageError("JPEG is never lossless; name a .png or .webp with -o")
-        for area in (*options.stream.regions, *options.stream.erase):
-            area.mask(Box(0, 0, width, height))
-    except UsageError as error:
-        raise UsageError(f"{job.input}: {error}") from error
+    check_areas(job.input, (still.rgb.shape[1], still.rgb.shape[0]), options)
+    if form == "JPEG" and options.encoding.lossless:
+        raise UsageError(f"{job.input}: JPEG is never lossless; name a .png or .webp with -o")
+    if options.saved:
+        options.saved.check(job.input, Span())

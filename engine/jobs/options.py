@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+import os
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 from unburn.errors import UsageError
@@ -11,6 +13,7 @@ from unburn.media.codec import Codec, Preset
 from unburn.media.containers import Encoding
 from unburn.media.spans import Span
 from unburn.pipeline.options import StreamOptions
+from unburn.pipeline.plan.file import SavedPlan
 
 if TYPE_CHECKING:
     from unburn.pipeline.letter.replacement import Replacement
@@ -26,15 +29,19 @@ class RunOptions:
     subtitle_track: bool = False
     overwrite: bool = False
     replacement: Replacement | None = None
+    saved: SavedPlan | None = None
+    """To obey, in place of an analysis."""
 
     def __post_init__(self) -> None:
         clean, read, encoding, (start, end) = self.stream.clean, self.stream.read, self.encoding, self.span
-        codecs, presets = get_args(Codec), get_args(Preset)
+        codecs, presets, wishes = get_args(Codec), get_args(Preset), self.stream.wishes
+        decides = wishes.regions or wishes.remove != type(wishes).remove
         faults = {
             "--no-video with --no-subtitles leaves nothing to do": not (clean or read),
             "--subtitle-track needs both the video and the subtitles": self.subtitle_track and not (clean and read),
             "--split-languages has no subtitles to split under --no-subtitles": self.split_languages and not read,
             "--replace has no video to draw on under --no-video": self.replacement and not clean,
+            "--plan has the verdicts already; pass --remove and --region to `unburn scan`": self.saved and decides,
             "--lossless and --quality exclude each other": encoding.lossless and encoding.quality is not None,
             f"unknown codec {encoding.codec!r}: choose {', '.join(codecs)}": encoding.codec not in (None, *codecs),
             f"unknown preset {encoding.preset!r}: choose {', '.join(presets)}": encoding.preset not in presets,
@@ -44,3 +51,13 @@ class RunOptions:
         for message, found in faults.items():
             if found:
                 raise UsageError(message)
+
+
+def load_replacement(cues: str | os.PathLike[str] | None, font: str | os.PathLike[str] | None) -> Replacement | None:
+    if cues is None:
+        if font is not None:
+            raise UsageError(f"{font}: --font is for the text of --replace; name a subtitle file with that")
+        return None
+    from unburn.pipeline.letter.replacement import Replacement
+
+    return Replacement.load(Path(cues), None if font is None else Path(font))

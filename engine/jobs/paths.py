@@ -60,6 +60,8 @@ def list_jobs(
     paths = _batch_inputs(inputs) if batch else [Path(inputs[0])]
     if options.replacement and len(paths) > 1:
         raise UsageError(f"{options.replacement.path}: --replace times its cues to one input; run each on its own")
+    if options.saved and len(paths) > 1:
+        raise UsageError(f"{options.saved.path}: a plan is for one input; run each on its own")
     folder = _as_folder(output, batch)
     if output is not None and not folder:
         for path in paths:
@@ -92,6 +94,8 @@ def list_jobs(
     _check_collisions(jobs)
     if options.replacement:
         _check_spared(options.replacement.path, jobs[0])
+    if options.saved and identity(options.saved.path) in map(identity, jobs[0].possible_outputs):
+        raise UsageError(f"{options.saved.path}: is the plan, which is never written to; name another output")
     for needed in filter(None, (folder, subtitle_folder)):
         try:
             needed.mkdir(parents=True, exist_ok=True)

@@ -2,45 +2,41 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-import av
 import cv2
 import numpy as np
 
 from unburn.errors import UnburnError, UsageError
-from unburn.kernels.interface import Kernels
-from unburn.media.codec import VideoFormat
 from unburn.media.devices import Codecs
 from unburn.media.reader import TimedFrame
-from unburn.media.sampling import runs
+from unburn.media.sampling import frames_from, spread, video_span
 from unburn.media.source import Source
 from unburn.media.spans import Span, clock
 from unburn.media.stills import Still, is_image
 from unburn.media.transcode import awaited
+from unburn.networks.interface import Backend
 from unburn.pipeline.options import StreamOptions
+from unburn.pipeline.plan.overlays import Plan
+from unburn.pipeline.renderer import Renderer
 
-from .images import clean_image
+from .analysis import analyse_span
+from .images import StillFrame
+from .options import RunOptions
 from .paths import identity
 from .staging import Staging, refuse_existing
-from .survey import survey, video_span
+from .thumbnails import scaled, thumbnail
 
-if TYPE_CHECKING:
-    from unburn.api.engine import Engine
-    from unburn.pipeline.stream import Stream
-
-_PLACES = 8
+_STRETCHES, _STRETCH_SECONDS = 4, 5.0
 _RUN_FRAMES = 8
 _MOST_ROWS = 5
 _TILE_SIDE = 640
 _GAP = 4
 MASK_BGR = (255, 0, 255)
-_SAME_MASK = 0.85
-_MATRICES = {1: "ITU709", 9: "ITU709"}
 
 
 @dataclass
@@ -49,12 +45,12 @@ class Sample:
 
     frame_time: float
     before: np.ndarray
-    after: np.ndarray | None = None
-    mask: np.ndarray | None = None
+    after: np.ndarray
+    mask: np.ndarray | None
 
 
 def preview(
-    path: Path, sheet: Path | None, options: StreamOptions, load_engine: Callable[[], Engine], overwrite: bool
+    path: Path, sheet: Path | None, options: StreamOptions, load_backend: Callable[[], Backend], overwrite: bool
 ) -> tuple[Path, list[float]]:
     """Write the sheet, and tell where it is and the times at which it shows something erased."""
     with opened(path) as source, Staging(overwrite) as staging:
@@ -65,7 +61,7 @@ def preview(
             raise UsageError(f"{path}: a preview needs a regular file as input, and another as output")
         draft = staging.draft(sheet)
         refuse_existing(sheet, overwrite)
-        rows = samples(source, options, load_engine(), _TILE_SIDE)
+        rows = samples(source, options, load_backend(), _TILE_SIDE)
         try:
             draft.write_bytes(cv2.imencode(sheet.suffix, _sheet(rows))[1].tobytes())
             staging.publish({sheet: draft})
@@ -78,25 +74,42 @@ def opened(path: Path) -> AbstractContextManager[Source | Still]:
     return nullcontext(Still(path)) if is_image(path) else Source(path)
 
 
-def samples(source: Source | Still, options: StreamOptions, engine: Engine, side: int) -> list[Sample]:
+def samples(source: Source | Still, options: StreamOptions, backend: Backend, side: int) -> list[Sample]:
     """A few frames with different things erased, or else a few untouched ones; their longer side is `side`."""
-    with engine.stream(replace(options, read=False, delay=_RUN_FRAMES)) as stream:
-        if isinstance(source, Still):
-            return [_sample_still(source, stream, side)]
-        rows = _sample(source, Codecs(engine.backend), stream, side)
-    return _thinned(_distinct([row for row in rows if row.mask is not None]) or rows)
+    if isinstance(source, Still):
+        return [_sample_still(source, RunOptions(options), backend, side)]
+    stretches = _stretches(video_span(source, Span()))
+    plans = [
+        analyse_span(source.path, RunOptions(options), backend, span, span, lambda _: None)[0] for span in stretches
+    ]
+    places = [(plan, time) for plan in plans for time in _erased_times(plan)] or [
+        (plan, time) for plan in plans if plan.span.end > plan.span.start for time in spread(plan.span, _STRETCHES)
+    ]
+    rows = {
+        row.frame_time: row for place in _thinned(places) for row in _sample(source, *place, options, backend, side)
+    }
+    return list(rows.values())
 
 
-def _sample_still(still: Still, stream: Stream, side: int) -> Sample:
-    cleaned, size = still.rgb.copy(), _scaled(still.rgb.shape[1::-1], side)
-    clean_image(cleaned, stream)
+def _stretches(whole: Span) -> list[Span]:
+    if whole.end - whole.start <= _STRETCHES * _STRETCH_SECONDS:
+        return [Span()]
+    return [Span(time - _STRETCH_SECONDS / 2, time + _STRETCH_SECONDS / 2) for time in spread(whole, _STRETCHES)]
+
+
+def _erased_times(plan: Plan) -> Iterator[float]:
+    last = -math.inf
+    for start, end in (overlay.span for overlay in plan.overlays if overlay.verdict == "erase"):
+        if start > last:
+            yield (last := (start + end) / 2)
+
+
+def _sample_still(still: Still, options: RunOptions, backend: Backend, side: int) -> Sample:
+    cleaned, size = still.rgb.copy(), scaled(still.rgb.shape[1::-1], side)
+    frame = StillFrame(cleaned, backend)
+    hole = frame.render(frame.plan(options), options, []).last_holes[0]
     before, after = (cv2.resize(rgb[..., ::-1], size, interpolation=cv2.INTER_AREA) for rgb in (still.rgb, cleaned))
-    return Sample(0.0, before, after, _small_mask(stream.last_holes[0], size))
-
-
-def _scaled(size: Sequence[int], side: int) -> tuple[int, int]:
-    width, height = (max(1, round(length * side / max(size))) for length in size)
-    return width, height
+    return Sample(0.0, before, after, _small_mask(hole, size))
 
 
 def _small_mask(hole: Callable[[], np.ndarray] | None, size: Sequence[int]) -> np.ndarray | None:
@@ -105,66 +118,28 @@ def _small_mask(hole: Callable[[], np.ndarray] | None, size: Sequence[int]) -> n
     return None
 
 
-def _sample(source: Source, codecs: Codecs, stream: Stream, side: int) -> list[Sample]:
-    survey(source, codecs, stream)
-    rows: dict[float, Sample] = {}
-
-    def collect(frames: Sequence[TimedFrame]) -> None:
-        for frame, hole in zip(frames, stream.last_holes, strict=True):
-            if row := rows.get(frame.time):
-                row.after = _thumbnail(frame, source.video, stream.kernels, side)
-                row.mask = _small_mask(hole, row.before.shape[1::-1])
-            frame.surface.ready = stream.kernels.mark()
+def _sample(
+    source: Source, plan: Plan, time: float, options: StreamOptions, backend: Backend, side: int
+) -> Iterator[Sample]:
+    """The frame at `time`, filled from the few after it."""
+    kernels, video = backend.kernels.fork(), source.video
+    renderer: Renderer[TimedFrame] = Renderer(backend, kernels, replace(options, delay=_RUN_FRAMES - 1), plan)
+    with Codecs(backend).decoder(source) as decoder:
+        frames = [awaited(frame, kernels) for frame in frames_from(source, decoder, time, _RUN_FRAMES)]
+        for first in frames[:1]:
+            before = thumbnail(first.picture, video, kernels, side)
+            if not any(renderer.push(frame) for frame in frames):
+                renderer.finish(frames[-1].end)
+            mask = _small_mask(renderer.last_holes[0], before.shape[1::-1])
+            yield Sample(first.time, before, thumbnail(first.picture, video, kernels, side), mask)
+        for frame in frames:
+            frame.surface.ready = kernels.mark()
             frame.surface.release()
 
-    with codecs.decoder(source) as decoder:
-        end_time = 0.0
-        for index, frame in enumerate(runs(source, decoder, video_span(source, Span()), _PLACES, _RUN_FRAMES)):
-            awaited(frame, stream.kernels)
-            if index % _RUN_FRAMES == _RUN_FRAMES // 2 or index == 0:
-                rows[frame.time] = Sample(frame.time, _thumbnail(frame, source.video, stream.kernels, side))
-            end_time = frame.end
-            collect(stream.push(frame))
-        collect(stream.finish(end_time))
-    # The very first frame stands in only for a video too short to reach the middle of a run.
-    return list(rows.values())[len(rows) > 1 :]
 
-
-def shown_size(video: VideoFormat) -> tuple[int, int]:
-    """Width and height as a player shows the video: upright and with square pixels."""
-    width = max(1, round(video.width * (video.pixel_aspect or 1)))
-    return (video.height, width) if video.quarter_turns % 2 else (width, video.height)
-
-
-def _thumbnail(frame: TimedFrame, video: VideoFormat, kernels: Kernels, side: int) -> np.ndarray:
-    """BGR, upright and with square pixels."""
-    width, height = _scaled(shown_size(video), side)
-    picture, planes = frame.picture, []
-    for plane in picture.planes:
-        small = kernels.zeros((height, width), np.uint8)
-        kernels.resize(plane, small, picture.gain * 255)
-        planes.append(np.array(kernels.download(small)))
-    colours = av.VideoFrame.from_ndarray(np.stack(planes), "yuv444p").reformat(
-        format="bgr24",
-        src_colorspace=_MATRICES.get(video.colour.matrix, "ITU601"),
-        src_color_range=video.colour.range or 1,
-        dst_color_range=2,
-    )
-    return np.array(colours.to_ndarray())
-
-
-def _distinct(rows: Sequence[Sample]) -> list[Sample]:
-    kept: list[Sample] = []
-    for row in rows:
-        last = kept[-1].mask if kept else None
-        if last is None or row.mask is None or (last & row.mask).sum() < _SAME_MASK * (last | row.mask).sum():
-            kept.append(row)
-    return kept
-
-
-def _thinned(rows: Sequence[Sample]) -> list[Sample]:
-    count = min(len(rows), _MOST_ROWS)
-    return [rows[index * len(rows) // count] for index in range(count)]
+def _thinned(places: Sequence[tuple[Plan, float]]) -> list[tuple[Plan, float]]:
+    count = min(len(places), _MOST_ROWS)
+    return [places[index * len(places) // count] for index in range(count)]
 
 
 def _sheet(rows: Sequence[Sample]) -> np.ndarray:
@@ -175,8 +150,7 @@ def _tiles(row: Sample) -> Iterator[np.ndarray]:
     marked = row.before // 2
     if row.mask is not None:
         marked[row.mask] += np.array(MASK_BGR, np.uint8) // 2
-    after = row.before if row.after is None else row.after
-    for title, image in ((f"before, {clock(row.frame_time)}", row.before), ("mask", marked), ("after", after)):
+    for title, image in ((f"before, {clock(row.frame_time)}", row.before), ("mask", marked), ("after", row.after)):
         tile = cv2.copyMakeBorder(image, 26, _GAP, _GAP, _GAP, cv2.BORDER_CONSTANT, value=(24, 24, 24))
         cv2.putText(tile, title, (_GAP, 19), cv2.FONT_HERSHEY_SIMPLEX, 0.55, (230, 230, 230), 1, cv2.LINE_AA)
         yield tile

@@ -1,56 +1,38 @@
-"""The way through a file's video, or through a part of it: survey, decode, clean, encode."""
+"""The pass that changes a file's pictures, or a part's: decode, erase, letter, encode."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from av.container import OutputContainer
 from av.video.stream import VideoStream
 
-from unburn.cues.cue import Cue
-from unburn.errors import UsageError
-from unburn.media.codec import EncoderSettings, VideoFormat
+from unburn.kernels.interface import Kernels
+from unburn.media.codec import Colour, EncoderSettings, VideoFormat
 from unburn.media.containers import Container, choose_settings
 from unburn.media.cuts import Part
 from unburn.media.devices import Codecs
 from unburn.media.quality import fitted_quality
 from unburn.media.reader import TimedFrame, read, skip_to
+from unburn.media.sampling import video_span
 from unburn.media.sink import clock_shift
 from unburn.media.source import Source, codec_name
 from unburn.media.spans import Span
-from unburn.media.transcode import Output, PacketSink, transcode
+from unburn.media.transcode import Output, PacketSink, Stage, queue_depth, transcode
 from unburn.media.video_stream import StreamMaker, add_video_stream
+from unburn.networks.interface import Backend
+from unburn.pipeline.plan.overlays import Plan
+from unburn.pipeline.renderer import Renderer
+from unburn.pipeline.stream import Stream
 
+from .account import Account
 from .options import RunOptions
-from .result import Progress
-from .streams import open_stream
-from .survey import survey, video_span
 
 if TYPE_CHECKING:
-    from unburn.api.engine import Engine
-
-
-@dataclass
-class Rendered:
-    """What is learnt on the way through the video."""
-
-    device: str
-    frames: int = 0
-    first_time: float = 0.0
-    last_time: float = 0.0
-    size: tuple[int, int] = (0, 0)
-    """Width and height of the output."""
-    cues: list[Cue] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    stream_notes: list[str] = field(default_factory=list)
-    """Each speaks of all the frames, so it holds for a file only if it holds for all of its parts."""
-    damage: tuple[Span, ...] = ()
-    decoder: str = ""
-    encoder: str | None = None
+    from unburn.pipeline.letter.letterer import Letterer
 
 
 @dataclass(frozen=True)
@@ -81,45 +63,69 @@ def fitted_settings(
     return replace(settings, quality=fitted_quality(source.path, codecs, video, settings, span))
 
 
-def pass_through(
-    source: Source,
-    target: Target | None,
-    options: RunOptions,
-    engine: Engine,
-    progress: Callable[[Progress], None] | None,
-    part: Part | None = None,
-) -> Rendered:
-    """Only the frames of `part` are written and counted; the cues also cover some way before and after it."""
-    codecs, done, span = Codecs(engine.backend), Rendered(engine.backend.device), video_span(source, options.span)
-    part = part or Part(options.span.start)
-    sizes: set[tuple[int, ...]] = set()
+def open_letterer(kernels: Kernels, options: RunOptions, video: VideoFormat | None) -> Letterer | None:
+    """`video` is `None` for an image."""
+    if not options.replacement:
+        return None
+    from unburn.pipeline.letter.letterer import Letterer
 
-    def cleaned(frame: TimedFrame) -> None:
-        done.first_time, done.last_time = done.first_time if done.frames else frame.time, frame.time
-        done.frames += 1
-        sizes.add(frame.surface.picture.y.shape[::-1])
-        if progress:
-            share = min(1.0, (frame.end - span.start) / (span.end - span.start)) if span.end < math.inf else None
-            progress(Progress(done.frames, share))
+    aspect = float(video.pixel_aspect or 1) ** (-1 if video.quarter_turns % 2 else 1) if video else 1
+    return Letterer(kernels, options.replacement, video.colour if video else Colour(), aspect)
 
-    with ExitStack() as stack:
-        stream = stack.enter_context(open_stream(engine, options, source.video, done.stream_notes))
-        video = survey(source, codecs, stream) if source.seekable else source.video
-        skip_to(source, part.lead_in)
-        decoder = stack.enter_context(codecs.decoder(source))
-        output = None
-        if target:
-            settings = fitted_settings(source, video, target.kind, options, codecs)
-            encoder = stack.enter_context(codecs.encoder(video, settings))
-            output = Output(encoder, stack.enter_context(target.open(source, encoder, settings)))
-            done.notes += output.sink.notes
-        items = read(source, decoder, Span(part.lead_in, options.span.end), output.sink.carried if output else ())
-        transcode(items, stream, output, cleaned, part.span)
-        if not (done.frames or part.frames):
-            raise UsageError(f"{source.path}: no frame lies between --start and --end")
-        done.cues, done.size = stream.cues(), (video.width, video.height)
-        done.decoder, done.encoder = decoder.name, output.encoder.name if output else None
-    done.damage = source.damage.within(Span(max(options.span.start, part.start), min(options.span.end, part.end)))
-    if output and sizes != {done.size}:
-        done.notes.append(f"the picture's size changes on the way; every frame is now {video.width}x{video.height}")
-    return done
+
+@dataclass(frozen=True)
+class Rendering:
+    source: Source
+    target: Target | None
+    options: RunOptions
+    backend: Backend
+    heard: Callable[[TimedFrame], None]
+    """Of each frame that is written."""
+
+    def by_plan(self, plan: Plan, size: tuple[int, int], part: Part | None = None) -> Account:
+        """At the stored `size`. Only the frames of `part` are written and counted."""
+        kernels = self.backend.kernels.fork()
+        letterer = open_letterer(kernels, self.options, self.source.video)
+        renderer: Renderer[TimedFrame] = Renderer(self.backend, kernels, self.options.stream, plan, letterer, True)
+        part = part or Part(self.options.span.start)
+        account = self._through(renderer, letterer, self.source.video.resized(*size), part)
+        return replace(account, residue=renderer.residue.within(part.span))
+
+    def in_one_pass(self) -> tuple[Plan, Account]:
+        """For a pipe, which cannot be read twice."""
+        kernels = self.backend.kernels.fork()
+        letterer = open_letterer(kernels, self.options, self.source.video)
+        with Stream[TimedFrame](self.backend, self.options.stream, kernels, letterer, checks=True) as stream:
+            account = self._through(stream, letterer, self.source.video, Part(self.options.span.start))
+            overlays = sorted(stream.overlays(), key=lambda overlay: overlay.span.start)
+        return Plan(tuple(overlays)), replace(account, residue=stream.renderer.residue.within(Span()))
+
+    def _through(self, stage: Stage, letterer: Letterer | None, video: VideoFormat, part: Part) -> Account:
+        source, target, wanted = self.source, self.target, self.options.span
+        codecs, account, sizes = Codecs(self.backend), Account(self.backend.device), set()
+
+        def cleaned(frame: TimedFrame) -> None:
+            account.count(frame)
+            sizes.add(frame.stored_size)
+            self.heard(frame)
+
+        with ExitStack() as stack:
+            skip_to(source, part.lead_in)
+            decoder, output = stack.enter_context(codecs.decoder(source)), None
+            if target:
+                settings = fitted_settings(source, video, target.kind, self.options, codecs)
+                encoder = stack.enter_context(codecs.encoder(video, settings))
+                output = Output(encoder, stack.enter_context(target.open(source, encoder, settings)))
+                account.notes += output.sink.notes
+            items = read(source, decoder, Span(part.lead_in, wanted.end), output.sink.carried if output else ())
+            transcode(items, stage, output, cleaned, queue_depth(video), part.span)
+            if not part.frames:
+                account.check_frames(source.path)
+            account.decoder, account.encoder = decoder.name, output.encoder.name if output else None
+        account.size, account.stream_notes = (video.width, video.height), letterer.notes if letterer else []
+        account.damage = source.damage.within(Span(max(wanted.start, part.start), min(wanted.end, part.end)))
+        if output and sizes != {account.size}:
+            account.notes.append(
+                f"the picture's size changes on the way; every frame is now {video.width}x{video.height}"
+            )
+        return account

@@ -1,4 +1,4 @@
-"""What a run over a file tells: while it works, and when it is done."""
+"""What a finished run over a file tells."""
 
 from __future__ import annotations
 
@@ -7,13 +7,7 @@ from pathlib import Path
 
 from unburn.cues.cue import Cue
 from unburn.media.spans import Span, listed
-
-
-@dataclass(frozen=True)
-class Progress:
-    frames: int
-    fraction: float | None
-    """From 0 to 1; `None` when the input's length is unknown."""
+from unburn.pipeline.plan.overlays import Overlay
 
 
 @dataclass(frozen=True)
@@ -34,6 +28,10 @@ class Result:
     """Where the input is damaged, in its own time."""
     notes: tuple[str, ...]
     """What could not be kept as it was."""
+    overlays: tuple[Overlay, ...] = field(default=(), repr=False)
+    """All that was erased or kept, in the input's time."""
+    residue: tuple[Span, ...] = ()
+    """Where text is left in spite of a second try, in the input's time."""
 
     @property
     def fps(self) -> float:
@@ -50,6 +48,8 @@ class Result:
         warnings = list(self.notes)
         if self.damage:
             warnings.append(f"the recording is damaged or cut off at {listed(self.damage)}; all else was kept")
+        if self.residue:
+            warnings.append(f"text may be left at {listed(self.residue)}; look there, and cover it with --erase")
         if unread := self.unread:
             warnings.append(
                 f"text in {len(unread)} {'cue' if len(unread) == 1 else 'cues'} was "

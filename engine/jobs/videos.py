@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import av
 
@@ -20,33 +19,44 @@ from unburn.errors import UnburnError, UsageError
 from unburn.kernels.picture import Box
 from unburn.media.containers import CONTAINERS, Container
 from unburn.media.losses import losses
+from unburn.media.sampling import video_span
 from unburn.media.sink import Sink
 from unburn.media.soft_track import add_soft_tracks
 from unburn.media.source import Source
-from unburn.media.spans import clock
+from unburn.media.spans import Span, clock
+from unburn.networks.interface import Backend
+from unburn.pipeline.plan.overlays import Plan
+from unburn.pipeline.transcribe.cues import cues_of, showing_within
 
+from .account import Account
+from .analysis import analyse
 from .options import RunOptions
 from .paths import JobFiles
-from .rendering import Rendered, Target, encoder_settings, pass_through
-from .result import Progress, Result
+from .progress import ANALYSIS_SHARE, OnProgress, meter
+from .rendering import Rendering, Target, encoder_settings
+from .result import Result
 from .staging import Staging, refuse_existing
-
-if TYPE_CHECKING:
-    from unburn.api.engine import Engine
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
-def run_job(
-    job: JobFiles,
-    options: RunOptions,
-    load_engine: Callable[[], Engine],
-    progress: Callable[[Progress], None] | None = None,
-) -> Result:
-    """`load_engine` is called only once the input and the outputs have passed their checks."""
-    return complete_job(
-        job, options, lambda source, target: pass_through(source, target, options, load_engine(), progress)
-    )
+def run_job(job: JobFiles, options: RunOptions, load_backend: Callable[[], Backend], progress: OnProgress) -> Result:
+    """`load_backend` is called only once the input and the outputs have passed their checks."""
+
+    def work(source: Source, target: Target | None) -> tuple[Plan, Account]:
+        backend, span = load_backend(), video_span(source, options.span)
+        share = ANALYSIS_SHARE if source.seekable and not options.saved else 0
+        rendering = Rendering(source, target, options, backend, meter(progress, span, share))
+        if not source.seekable:
+            return rendering.in_one_pass()
+        if options.saved:
+            plan, account = options.saved.plan, Account(backend.device, size=options.saved.subject.size)
+        else:
+            plan, account = analyse(source.path, options, backend, meter(progress, span, 0, share if target else 1))
+            account.check_frames(source.path)
+        return plan, rendering.by_plan(plan, account.size) if target else account
+
+    return complete_job(job, options, work)
 
 
 def container_of(job: JobFiles) -> Container | None:
@@ -55,7 +65,9 @@ def container_of(job: JobFiles) -> Container | None:
 
 def check_job(job: JobFiles, source: Source, options: RunOptions) -> None:
     """Refuse now what would otherwise fail after the work."""
-    _check_request(source, container_of(job), options)
+    check_request(source, container_of(job), options)
+    if options.saved:
+        options.saved.check(job.input, options.span)
     with Staging(options.overwrite) as trial:
         for path in filter(None, (job.video, job.subtitles)):
             trial.draft(path)
@@ -63,8 +75,10 @@ def check_job(job: JobFiles, source: Source, options: RunOptions) -> None:
         refuse_existing(path, options.overwrite)
 
 
-def complete_job(job: JobFiles, options: RunOptions, work: Callable[[Source, Target | None], Rendered]) -> Result:
-    """All that comes before and after `work`, which writes the video, if one is wanted, and finds the cues."""
+def complete_job(
+    job: JobFiles, options: RunOptions, work: Callable[[Source, Target | None], tuple[Plan, Account]]
+) -> Result:
+    """All that comes before and after `work`, which writes the video, if one is wanted, and gives the plan."""
     began = time.perf_counter()
     with reported(job), Source(job.input) as source, Staging(options.overwrite) as staging:
         check_job(job, source, options)
@@ -72,7 +86,9 @@ def complete_job(job: JobFiles, options: RunOptions, work: Callable[[Source, Tar
         draft = staging.draft(job.video) if job.video else None
         if draft and kind:
             target = Target(kind, partial(Sink, draft, kind, source, options.span))
-        done = work(source, target)
+        plan, done = work(source, target)
+        shown = Span(done.first_time, done.end_time) if done.frames else options.span
+        done.cues = cues_of(plan.overlays, shown) if options.stream.read else []
         if draft:
             _inspect(draft, source, done)
         cues = done.cues
@@ -97,6 +113,8 @@ def complete_job(job: JobFiles, options: RunOptions, work: Callable[[Source, Tar
             done.encoder,
             done.damage,
             (*done.notes, *done.stream_notes),
+            tuple(showing_within(plan.overlays, shown)),
+            done.residue,
         )
 
 
@@ -114,13 +132,13 @@ def draft_subtitles(job: JobFiles, tracks: dict[str, list[Cue]], staging: Stagin
     return drafts
 
 
-def _check_request(source: Source, kind: Container | None, options: RunOptions) -> None:
+def check_request(source: Source, kind: Container | None, options: RunOptions) -> None:
     video, start = source.video, options.span.start
     try:
         if start and source.duration and start >= source.duration:
             raise UsageError(f"--start {clock(start)} is past the end of the video, {clock(source.duration)}")
         upright = Box(0, 0, *(video.width, video.height)[:: -1 if video.quarter_turns % 2 else 1])
-        for area in (*options.stream.regions, *options.stream.erase):
+        for area in options.stream.areas:
             area.mask(upright)
         if kind and options.subtitle_track and not kind.text_codec:
             raise UsageError(f"{kind.name} cannot hold a subtitle track; write .mkv or .mp4")
@@ -130,7 +148,7 @@ def _check_request(source: Source, kind: Container | None, options: RunOptions) 
         raise UsageError(f"{source.path}: {error}") from error
 
 
-def _inspect(video: Path, source: Source, done: Rendered) -> None:
+def _inspect(video: Path, source: Source, done: Account) -> None:
     """Muxers move timestamps and drop tags in ways of their own, so the written file is asked what became of them."""
     with Source(video) as written:
         shift = written.first_time - done.first_time

@@ -56,8 +56,8 @@ class Cleaning:
             self._stats.frames_late += 1
             frame.surface.release()
             return []
-        self._last_cleaned, self._stream.hurried = frame.time, late > _HURRY_SHARE * self._bound
-        self._stats.frames_hurried += self._stream.hurried
+        self._last_cleaned, self._stream.renderer.hurried = frame.time, late > _HURRY_SHARE * self._bound
+        self._stats.frames_hurried += self._stream.renderer.hurried
         return self._stream.push(awaited(frame, self._stream.kernels))
 
     def _warn_of_drops(self, now: float) -> None:

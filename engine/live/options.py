@@ -34,7 +34,9 @@ class LiveOptions:
     """After this long without data, or without taking any, a peer counts as gone."""
     source_options: Mapping[str, str] = field(default_factory=dict, repr=False)
     """For FFmpeg's demuxer, protocol or capture driver."""
+    remove: Sequence[str] = ()
     regions: Sequence[str] = ()
+    keep: Sequence[str] = ()
     erase: Sequence[str | Path] = ()
     delay: int = 0
     """Frames of look-ahead."""

@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from unburn.api.engine import Engine
-from unburn.api.files import stream_options
 from unburn.cues.formats import FORMATS
 from unburn.cues.languages import LANGUAGES
 from unburn.errors import UnburnError, UsageError
 from unburn.jobs.staging import Staging, refuse_existing
 from unburn.media.devices import Codecs
 from unburn.media.threads import consuming, producing
+from unburn.pipeline.options import stream_options
 
 from .addresses import sink_address, source_address
 from .cleaning import Cleaning
@@ -68,7 +68,9 @@ class LiveStream:
         self.subtitles = None if subtitles is None else Path(subtitles).absolute()
         reads = options.read and bool(subtitles or on_cue or self.sink.kind == "hls")
         self._work = replace(
-            stream_options(options.regions, options.erase, True, reads), delay=options.delay, prompt=True
+            stream_options(options.regions, options.erase, options.keep, options.remove, read=reads),
+            delay=options.delay,
+            prompt=True,
         )
         self._engine, self._on_cue, self._on_frame = engine, on_cue, on_frame
         self._journal = Journal(name)

@@ -36,6 +36,10 @@ class TimedFrame:
     def picture(self) -> Picture:
         return self.surface.picture.turned(self.quarter_turns)
 
+    @property
+    def stored_size(self) -> tuple[int, int]:
+        return self.surface.picture.box[2:]
+
     def writable(self) -> Picture:
         return self.surface.writable().turned(self.quarter_turns)
 

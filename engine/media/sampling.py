@@ -27,6 +27,13 @@ def measured_duration(source: Source) -> float:
     return max(last, count / float(source.video.rate))
 
 
+def video_span(source: Source, wanted: Span) -> Span:
+    """The part of `wanted` that has pictures, as far as that can be known beforehand."""
+    end = measured_duration(source) if source.seekable else source.duration or wanted.end
+    start = max(wanted.start, source.first_time)
+    return Span(start, max(min(end, wanted.end), start + 1 / float(source.video.rate)))
+
+
 def spread(span: Span, count: int) -> list[float]:
     return [span.start + (span.end - span.start) * (index + 0.5) / count for index in range(count)]
 
@@ -56,6 +63,15 @@ def runs(source: Source, decoder: Decoder, span: Span, count: int, length: int) 
             yield frame
     if reader:
         reader.drop()
+
+
+def frames_from(source: Source, decoder: Decoder, time: float, count: int) -> list[TimedFrame]:
+    """The frame that shows at `time`, and those after it, however far off the keyframe. The caller releases them."""
+    source.seek(time)
+    reader = FrameReader(source, decoder)
+    frames = list(islice(_from(_frames(source, reader), time), count))
+    reader.drop()
+    return frames
 
 
 def _frames(source: Source, reader: FrameReader) -> Iterator[TimedFrame]:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import errno
+import hashlib
 import math
+import os
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
@@ -19,10 +21,11 @@ from av.video.stream import VideoStream
 from unburn.errors import UnburnError, UsageError
 
 from .software import decoding_context
-from .spans import Damage, Span, clock
+from .spans import Places, Span, clock
 from .tags import describe, side_data
 from .timeline import Timeline
 
+_FINGERPRINT_BYTES = 1 << 20
 LARGEST_SIDE = 8192
 # Tags in old files are often not UTF-8. PyAV 19 passes their bytes through; earlier ones must be asked to.
 KEEP_TAG_BYTES: dict[str, Any] = {"metadata_errors": "surrogateescape"} if int(av.__version__[:2]) < 19 else {}
@@ -48,6 +51,18 @@ def is_cover(stream: Stream) -> bool:
     return bool(stream.disposition & Disposition.attached_pic)
 
 
+def digest(*contents: bytes) -> str:
+    return hashlib.sha256(b"".join(hashlib.sha256(content).digest() for content in contents)).hexdigest()[:24]
+
+
+def fingerprint(path: Path) -> str:
+    """Of a file's size and its two ends: the same on every machine, and quick at any length."""
+    with path.open("rb") as file:
+        size, head = os.fstat(file.fileno()).st_size, file.read(_FINGERPRINT_BYTES)
+        file.seek(max(0, size - _FINGERPRINT_BYTES))
+        return digest(str(size).encode(), head, file.read())
+
+
 def check_size(path: Path, width: int, height: int) -> None:
     if max(width, height) > LARGEST_SIDE:
         raise UsageError(f"{path}: the picture is {width}x{height}; scale it to {LARGEST_SIDE} pixels a side or less")
@@ -58,7 +73,7 @@ class Source:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.damage = Damage()
+        self.damage = Places()
         self.covers: dict[int, bytes] = {}
         self._reached = 0.0
         self._open()
@@ -128,7 +143,7 @@ class Source:
                 if found is not None and packet.is_keyframe:
                     return found
             self._ahead.clear()
-            self.damage = Damage()  # What a seek stumbles on is met again, if it is on the way.
+            self.damage = Places()  # What a seek stumbles on is met again, if it is on the way.
             margin = max(1.0, 2 * margin)
         self.close()
         self._open()

@@ -3,22 +3,35 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from unburn.errors import UsageError
+
+ROUNDING = 2e-6
 _MOST_LISTED = 5
+_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+\.?\d*|\.\d+)")
 
 
 class Span(NamedTuple):
     start: float = 0.0
     end: float = math.inf
 
+    def holds(self, time: float) -> bool:
+        """Whether the frame at `time` is within it, though either was rounded to the microsecond."""
+        return self.start <= time + ROUNDING < self.end
+
+    def overlap(self, other: Span) -> float:
+        """Below 0, the gap between them."""
+        return min(self.end, other.end) - max(self.start, other.start)
+
 
 ALL_TIME = Span(-math.inf, math.inf)
 
 
-class Damage:
-    """Where a recording is damaged; places less than a second apart count as one."""
+class Places:
+    """Where something is wrong with a video; places less than a second apart count as one."""
 
     def __init__(self) -> None:
         self._spans: list[Span] = []
@@ -33,6 +46,13 @@ class Damage:
 
     def within(self, span: Span) -> tuple[Span, ...]:
         return tuple(found for found in self._spans if found.end >= span.start and found.start < span.end)
+
+
+def seconds(text: str) -> float:
+    if not (match := _TIME.fullmatch(text.strip())):
+        raise UsageError(f"{text!r} is not a time: write seconds or [H:]M:S, as in 90.5 or 1:30.5")
+    hours, minutes, rest = (float(part or 0) for part in match.groups())
+    return hours * 3600 + minutes * 60 + rest
 
 
 def clock(seconds: float) -> str:

@@ -2,24 +2,34 @@
 
 from __future__ import annotations
 
-import math
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 import av
 
-from .codec import Encoder
+from .codec import Encoder, VideoFormat
 from .reader import TimedFrame
 from .spans import ALL_TIME, Span
 from .threads import consuming, producing
 
 if TYPE_CHECKING:
     from unburn.kernels.interface import Kernels
-    from unburn.pipeline.stream import Stream
 
-_QUEUE_DEPTH = 12
+_QUEUE_FRAMES, _QUEUE_PIXELS = 12, 12 * 1920 * 1080
 FrameT = TypeVar("FrameT", bound=TimedFrame)
+
+
+class Stage(Protocol):
+    """It gives the frames back in order, perhaps later."""
+
+    @property
+    def kernels(self) -> Kernels: ...
+
+    def push(self, frame: TimedFrame) -> list[TimedFrame]: ...
+
+    def finish(self, end_time: float) -> list[TimedFrame]: ...
 
 
 class PacketSink(Protocol):
@@ -59,26 +69,30 @@ def _discard(items: Iterator[TimedFrame | av.Packet]) -> None:
             item.surface.release()
 
 
+def queue_depth(video: VideoFormat) -> int:
+    return max(2, min(_QUEUE_FRAMES, _QUEUE_PIXELS // (video.width * video.height)))
+
+
 def transcode(
     items: Iterable[TimedFrame | av.Packet],
-    stream: Stream,
+    stage: Stage,
     output: Output | None,
     cleaned: Callable[[TimedFrame], None],
+    depth: int,
     kept: Span = ALL_TIME,
 ) -> None:
-    """Pass `items` through `stream` to `output`; `cleaned` hears of each frame, on the caller's thread.
+    """Pass `items` through `stage` to `output`; `cleaned` hears of each frame, on the caller's thread.
 
-    Frames outside `kept` only inform the stream, and no more are read than it looks ahead."""
-    reached = -math.inf
+    Frames outside `kept` only inform the stage, and no more are read than it looks ahead."""
+    held: deque[TimedFrame] = deque()
     with (
-        producing("unburn-decode", items, _QUEUE_DEPTH) as decoded,
-        consuming("unburn-encode", output.write if output else _discard, _QUEUE_DEPTH) as write,
+        producing("unburn-decode", items, depth) as decoded,
+        consuming("unburn-encode", output.write if output else _discard, depth) as write,
     ):
 
-        def pass_on(frames: Iterable[object]) -> None:
-            nonlocal reached
-            for frame in cast(Iterable[TimedFrame], frames):
-                frame.surface.ready, reached = stream.kernels.mark(), frame.time
+        def pass_on(frames: Iterable[TimedFrame]) -> None:
+            for frame in frames:
+                held.popleft().surface.ready = stage.kernels.mark()
                 if kept.start <= frame.time < kept.end:
                     cleaned(frame)
                     write(frame)
@@ -88,14 +102,14 @@ def transcode(
         end_time = 0.0
         for item in decoded:
             if isinstance(item, TimedFrame):
+                held.append(item)
                 end_time = item.end
-                pass_on(stream.push(awaited(item, stream.kernels)))
+                pass_on(stage.push(awaited(item, stage.kernels)))
             else:
                 write(item)
-            if reached >= kept.end:
-                stream.hurried = True  # What it still holds is wanted only for its text.
-                break
-        pass_on(stream.finish(end_time))
+            if held and held[0].time >= kept.end:
+                return pass_on(list(held))
+        pass_on(stage.finish(end_time))
 
 
 def awaited(frame: FrameT, kernels: Kernels) -> FrameT:

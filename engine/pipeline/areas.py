@@ -1,33 +1,55 @@
-"""Parts of the picture that a user names: where to look, and what to erase."""
+"""Parts of the picture that a user names, for all of the video or a part: where to look, erase, or leave alone."""
 
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 import cv2
 import numpy as np
 
 from unburn.errors import UsageError
 from unburn.kernels.picture import Box
+from unburn.media.spans import ALL_TIME, Span, seconds
 
 _NUMBER = r"\s*(\d+(?:\.\d+)?)\s*(%?)\s*"
 _RECTANGLE = re.compile(",".join([_NUMBER] * 4))
+_TIMED = re.compile(r"(.*)@([\d:.\s]*)-([\d:.\s]*)", re.DOTALL)
+
+
+def _split(text: str) -> tuple[str, Span]:
+    """`AREA@START-END`, where either time may be left out."""
+    if not (match := _TIMED.fullmatch(text)):
+        return text, ALL_TIME
+    start, end = (
+        seconds(time) if time.strip() else limit for time, limit in zip(match.groups()[1:], ALL_TIME, strict=True)
+    )
+    if not start < end:
+        raise UsageError(f"{text!r} ends before it starts: write AREA@START-END, as in 0,0,200,80@1:30-2:00")
+    return match[1], Span(start, end)
 
 
 @dataclass(frozen=True)
 class Region:
-    """`X,Y,W,H` in the upright picture; each is pixels, or a percentage of the picture's side."""
+    """`X,Y,W,H` in the upright picture, each in pixels or percent; then perhaps `@START-END`."""
 
     text: str
+    span: Span = field(init=False)
 
     def __post_init__(self) -> None:
-        if not _RECTANGLE.fullmatch(self.text):
-            raise UsageError(f"{self.text!r} is not a rectangle: write X,Y,W,H, as in 0,900,1920,180 or 0,80%,100%,20%")
+        rectangle, span = _split(self.text)
+        object.__setattr__(self, "span", span)
+        if not _RECTANGLE.fullmatch(rectangle):
+            raise UsageError(
+                f"{self.text!r} is not a rectangle: write X,Y,W,H, as in 0,900,1920,180 or 0,80%,100%,20%, "
+                "and for a part of the video add @START-END"
+            )
 
     def box(self, picture: Box) -> Box:
-        found = re.findall(_NUMBER, self.text)
+        found = re.findall(_NUMBER, _split(self.text)[0])
         x, y, width, height = (
             float(number) * (side / 100 if percent else 1)
             for (number, percent), side in zip(found, (picture.width, picture.height) * 2, strict=True)
@@ -46,7 +68,8 @@ class Region:
 class MaskImage:
     """An image that is white where the picture is to be erased; it is stretched to the picture's size."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, span: Span = ALL_TIME) -> None:
+        self.span = span
         try:
             data = np.fromfile(path, np.uint8)
         except OSError as error:
@@ -66,5 +89,16 @@ class MaskImage:
         return (cv2.resize(np.asarray(self._mask, np.float32), size, interpolation=cv2.INTER_AREA) > 0).astype(np.uint8)
 
 
-def area_to_erase(text: str | Path) -> Region | MaskImage:
-    return Region(text) if isinstance(text, str) and _RECTANGLE.fullmatch(text) else MaskImage(Path(text))
+Area = Region | MaskImage
+AreaT = TypeVar("AreaT", bound=Area)
+
+
+def area_to_erase(text: str | Path) -> Area:
+    if isinstance(text, Path):
+        return MaskImage(text)
+    place, span = _split(text)
+    return Region(text) if _RECTANGLE.fullmatch(place) else MaskImage(Path(place), span)
+
+
+def in_force(areas: Iterable[AreaT], time: float) -> list[AreaT]:
+    return [area for area in areas if area.span.holds(time)]

@@ -7,6 +7,9 @@ from typing import Protocol
 
 from unburn.kernels.picture import Picture
 
+from .plan.overlays import Look
+from .plan.timeline import Shown
+
 
 class Frame(Protocol):
     """A stream holds a frame from `push` until it gives it back; its owner leaves it alone meanwhile."""
@@ -33,3 +36,17 @@ class OwnFrame:
 
     def writable(self) -> Picture:
         return self.picture
+
+
+@dataclass
+class Slot:
+    """A frame that waits to be rendered, and what the plan says of it."""
+
+    frame: Frame
+    shown: list[Shown]
+    shot: float
+    """When its shot started."""
+
+    @property
+    def erased(self) -> list[Look]:
+        return [look for overlay, _, look in self.shown if overlay.verdict == "erase"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from unburn.kernels.interface import Kernels
-from unburn.kernels.picture import Array, Box
+from unburn.kernels.picture import Array
 
 
 def means(kernels: Kernels, plane: Array, rows: int, columns: int, gain: float = 1.0) -> np.ndarray:
@@ -19,11 +19,3 @@ def profiles(kernels: Kernels, plane: Array, gain: float = 1.0) -> tuple[np.ndar
     """The mean of each row, and of each column."""
     rows, columns = plane.shape
     return means(kernels, plane, rows, 1, gain)[:, 0], means(kernels, plane, 1, columns, gain)[0]
-
-
-def extent(kernels: Kernels, mask: Array, origin: Box) -> Box:
-    """The box around what is set in a mask that lies at `origin`; it has no area if nothing is."""
-    rows, columns = (np.flatnonzero(profile > 1e-6).tolist() for profile in profiles(kernels, mask))
-    if not rows or not columns:
-        return Box(origin.left, origin.top, origin.left, origin.top)
-    return Box(origin.left + columns[0], origin.top + rows[0], origin.left + columns[-1] + 1, origin.top + rows[-1] + 1)

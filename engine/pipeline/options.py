@@ -2,19 +2,59 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
 
-from .areas import MaskImage, Region
+from unburn.errors import UsageError
+
+from .areas import Area, Region, area_to_erase
+from .decide.verdicts import Wishes
+from .plan.overlays import KINDS, Kind
+
+Given = TypeVar("Given", bound=str | Path)
 
 
 @dataclass(frozen=True)
 class StreamOptions:
     clean: bool = True
     read: bool = True
-    regions: tuple[Region, ...] = ()
-    """Look only here, and take any overlay text here for a subtitle."""
-    erase: tuple[Region | MaskImage, ...] = ()
+    wishes: Wishes = field(default_factory=Wishes)
+    erase: tuple[Area, ...] = ()
     delay: int | None = None
     """Frames of look-ahead; `None` takes what suits a file of this picture size."""
     prompt: bool = False
     """Give each cue as soon as it ends, not in order of the starts, and keep `Stream.showing` up to date."""
+
+    @property
+    def areas(self) -> tuple[Area, ...]:
+        return (*self.wishes.regions, *self.wishes.keep, *self.erase)
+
+
+def stream_options(
+    regions: Sequence[str] = (),
+    erase: Sequence[str | Path] = (),
+    keep: Sequence[str] = (),
+    remove: Sequence[str] = (),
+    *,
+    clean: bool = True,
+    read: bool = True,
+) -> StreamOptions:
+    """From what a user writes."""
+    regions_to_search, regions_to_keep = (tuple(map(Region, _listed(texts))) for texts in (regions, keep))
+    wishes = Wishes(_kinds(_listed(remove)) or Wishes.remove, regions_to_search, regions_to_keep)
+    return StreamOptions(clean, read, wishes, tuple(map(area_to_erase, _listed(erase))))
+
+
+def _listed(given: Sequence[Given]) -> Sequence[Given]:
+    return [given] if isinstance(given, str | Path) else given
+
+
+def _kinds(texts: Sequence[str]) -> tuple[Kind, ...]:
+    names = {name.strip().lower().removesuffix("s"): name for text in texts for name in text.split(",")}
+    for name in names.keys() - set(KINDS):
+        raise UsageError(
+            f"--remove does not know {names[name]!r}: choose among {', '.join(f'{kind}s' for kind in KINDS)}"
+        )
+    return tuple(kind for kind in KINDS if kind in names)

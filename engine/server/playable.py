@@ -10,7 +10,7 @@ from typing import cast
 
 import av
 
-from unburn.jobs.preview import shown_size
+from unburn.jobs.thumbnails import shown_size
 from unburn.media.audio import ConvertedAudio
 from unburn.media.pixels import Converter
 from unburn.media.reader import TimedFrame, read

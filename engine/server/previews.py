@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 
 from unburn.api.engine import Engine
-from unburn.api.files import stream_options
 from unburn.jobs.preview import MASK_BGR, Sample, opened, samples
+from unburn.pipeline.options import stream_options
 
 from .schema import Areas, Media, PreviewFrame
 from .tasks import check_areas
@@ -22,7 +22,7 @@ def preview_frames(path: Path, media: Media, areas: Areas, engine: Engine) -> li
     check_areas(areas)
     options = stream_options(areas.region, areas.erase, clean=True, read=False)
     with opened(path) as source:
-        found = samples(source, options, engine, min(_LONGEST_SIDE, max(media.width, media.height)))
+        found = samples(source, options, engine.backend, min(_LONGEST_SIDE, max(media.width, media.height)))
     return [_encoded(sample) for sample in found]
 
 
@@ -31,7 +31,7 @@ def _encoded(sample: Sample) -> PreviewFrame:
     return PreviewFrame(
         time=sample.frame_time,
         before=_data_url("jpeg", sample.before),
-        after=_data_url("jpeg", sample.before if sample.after is None else sample.after),
+        after=_data_url("jpeg", sample.after),
         mask=None if sample.mask is None else _data_url("png", sample.mask[..., None] * tint),
     )
 

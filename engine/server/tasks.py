@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import cast, get_args
 
 from unburn.api.engine import Engine
-from unburn.api.files import run, stream_options
+from unburn.api.files import run
 from unburn.cues.formats import as_json
 from unburn.errors import UnburnError
 from unburn.jobs.options import RunOptions
 from unburn.jobs.result import Result
 from unburn.media.containers import CONTAINERS, Encoding
 from unburn.pipeline.areas import Region
+from unburn.pipeline.options import stream_options
 
 from .cues import Cues
 from .playable import write_playable
@@ -63,7 +64,7 @@ def check_areas(areas: Areas) -> None:
 def check_options(options: Options) -> None:
     check_areas(options)
     RunOptions(
-        stream_options(options.region, options.erase, options.video, options.subtitles),
+        stream_options(options.region, options.erase, clean=options.video, read=options.subtitles),
         Encoding(options.codec, options.quality, options.preset, options.lossless),
         subtitle_track=options.subtitle_track,
     )

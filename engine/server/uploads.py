@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from unburn.jobs.paths import VIDEO_EXTENSIONS
-from unburn.jobs.preview import shown_size
+from unburn.jobs.thumbnails import shown_size
 from unburn.media.source import Source
 from unburn.media.stills import IMAGE_FORMATS, Still, is_image
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from unburn.api.engine import Engine
 from unburn.errors import UsageError
-from unburn.jobs.result import Progress
+from unburn.jobs.progress import Progress
 from unburn.kernels.cpu import CpuKernels
 from unburn.kernels.picture import Picture
 from unburn.media.source import Source, check_size

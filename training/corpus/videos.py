@@ -9,6 +9,7 @@ from random import Random
 
 import av
 
+from unburn.errors import UsageError
 from unburn.training.data.pack import Pack
 from unburn.training.data.studio import Studio
 
@@ -17,6 +18,8 @@ from .labels import save_labels
 from .programmes import compose
 from .stage import Stage
 
+FIT, HELD_OUT = "fit", "held-out"
+"""The two folders of a corpus. They share no footage."""
 _REPORT_EVERY = 25
 
 
@@ -52,4 +55,10 @@ def write_corpus(pack: Pack, folder: Path, count: int, held_out: bool, report: C
             write_video(studio, f"{'held out' if held_out else 'fit'} {path.stem}", path)
         if done % _REPORT_EVERY == 0 or done == count:
             report(f"{folder}: {done} of {count} videos")
+    return paths
+
+
+def labelled_videos(folder: Path) -> list[Path]:
+    if not (paths := sorted(labels.with_suffix(".mp4") for labels in folder.glob("*.npz"))):
+        raise UsageError(f"{folder} has no labelled videos; make them with `python -m unburn.training corpus`")
     return paths

@@ -16,7 +16,8 @@ from torch.nn import functional
 
 from unburn.export.networks import Definition
 from unburn.kernels.picture import Box
-from unburn.pipeline.detect import Detector
+from unburn.pipeline.detect.interface import SURE
+from unburn.pipeline.detect.unet import UnetDetector
 
 from ..data.damage import packed
 from ..data.pages import Page, draw_pages
@@ -65,13 +66,13 @@ class DetectorTask(Task):
 
     def validate(self, network: Definition) -> Figures:
         backend, whole = backend_of(network), Box(0, 0, *_VALIDATION_SIZE[::-1])
-        detector = Detector(backend, backend.kernels, whole)
+        detector = UnetDetector(backend, backend.kernels)
         counts: Counter[str] = Counter()
         for page in self._pages:
-            sighting = detector.look(page.picture, page.picture.y, whole)
-            counts.update(_stroke_counts(sighting.logits > 0, page.harm))
+            found = detector.detect(page.picture, whole)
+            counts.update(_stroke_counts(found.logits(whole) > 0, page.harm))
             truth = [Box(*box) & whole for box in page.boxes.round().astype(int).tolist()]
-            counts.update(_line_counts(sighting.lines, truth))
+            counts.update(_line_counts([line.box for line in found.lines if line.confidence > SURE], truth))
 
         def share(part: str, total: str) -> float:
             return counts[part] / max(1, counts[total])

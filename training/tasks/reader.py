@@ -18,8 +18,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from unburn.export.networks import Definition, Reader
-from unburn.pipeline.assemble import LEGIBLE
-from unburn.pipeline.read.reader import LineReader
+from unburn.pipeline.read.reader import LEGIBLE, LineReader
 
 from ..data.pack import Pack
 from ..data.phrases import WIDE

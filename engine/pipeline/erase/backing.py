@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from unburn.kernels.interface import Kernels
-from unburn.kernels.picture import Array, Box, Picture
+from unburn.kernels.picture import Box, Picture
 
-from ..detect import Detector
+from ..detect.probe import Probe
+from ..frame import Frame
+from ..geometry import patch_around
+from ..masks import mean_under, narrowed, pixels_of, rectangle, widened
 from ..measure import means, profiles
-from ..strokes import widened
-from ..track import Track
+from ..plan.mask import Mask
+from ..plan.overlays import Look
 
 _BLACK, _WHITE = 16 / 255, 235 / 255
 _LEAST_CLEARNESS = 0.17
@@ -25,18 +28,19 @@ _ROWS_ACROSS_EDGE = (-4.5, -1.5, 1.5)
 """Well outside, just outside and just inside."""
 _PAIRS_PER_EDGE = 48
 _LEAST_INK = 0.04
+_SURE_STROKE = 2.0
 _LEAST_COVER = 0.8
 """Of the line's own box, by the strokes: the detector marks a backing box as one of them."""
 
 
-@dataclass
+@dataclass(frozen=True)
 class Backing:
     box: Box
     clearness: float
     veil: tuple[float, float, float]
     """A sample under the box is `clearness` times the true one, plus this."""
-    glyphs: Array = None
-    """What is left to fill once the box is undone, over the track's patch."""
+    glyphs: Mask
+    """What is left to fill once the box is undone."""
 
     def undo(self, kernels: Kernels, picture: Picture) -> None:
         step = 1 << picture.shift
@@ -46,30 +50,31 @@ class Backing:
 
 
 class Backings:
-    def __init__(self, detector: Detector, kernels: Kernels) -> None:
-        self._detector, self._kernels = detector, kernels
-        self._found: dict[Track, Backing | None] = {}
+    def __init__(self, probe: Probe, kernels: Kernels) -> None:
+        self._probe, self._kernels = probe, kernels
+        self._found: dict[Mask, Backing | None] = {}
 
-    def undo(self, picture: Picture, tracks: Sequence[Track], coming: Sequence[Picture]) -> dict[Track, Array]:
-        """Undo the boxes of these lines in place, and give the masks that are then left to fill."""
-        self._found = {t: self._found[t] if t in self._found else self._measure(t, [picture, *coming]) for t in tracks}
+    def undo(self, picture: Picture, time: float, looks: Sequence[Look], coming: Sequence[Frame]) -> list[Look]:
+        """Undo the boxes of these looks in place, and give the looks with the masks that are then left to fill."""
         # In a fade the box is fainter than measured, and is painted over for those few frames.
-        solid = {t: b for t, b in self._found.items() if b and t.likeness_in(picture).strength > 0.93}
-        for track, backing in solid.items():
-            if backing.glyphs is None:
-                backing.glyphs = self._glyphs(track, backing, picture)
-        for backing in solid.values():
+        opaque, found = [look for look in looks if look.opaque.holds(time)], self._found
+        self._found = {
+            look.mask: found[look.mask] if look.mask in found else self._measure(look, looks, picture, coming)
+            for look in opaque
+        }
+        for backing in filter(None, self._found.values()):
             backing.undo(self._kernels, picture)
-        return {track: backing.glyphs for track, backing in solid.items()}
+        return [
+            replace(look, mask=backing.glyphs) if (backing := self._found.get(look.mask)) else look for look in looks
+        ]
 
-    def _measure(self, track: Track, pictures: Sequence[Picture]) -> Backing | None:
-        line = track.box & track.patch
-        if means(self._kernels, track.strokes.within(line), 1, 1)[0, 0] < _LEAST_COVER:
+    def _measure(self, look: Look, looks: Sequence[Look], picture: Picture, coming: Sequence[Frame]) -> Backing | None:
+        line, patch = look.box & picture.box, patch_around(look.box, picture.box)
+        if not (look.mask.png and line.area) or look.mask.over(line).mean() < _LEAST_COVER:
             return None
-        pictures = [picture for picture in pictures if track.likeness_in(picture).strength > 0.93]
-        if not pictures:
-            return None
-        edges = self._edges(track, line, pictures)
+        strokes = np.logical_or.reduce([other.mask.over(patch) for other in looks])
+        pictures = [picture, *(frame.picture for frame in coming if look.opaque.holds(frame.time))]
+        edges = self._edges(line, patch, strokes, pictures)
         box = Box(*(own if edge is None else edge for edge, own in zip(edges, line, strict=True)))
         box = box.grown(-1, -1).aligned(2)
         sides = [(edge, inward) for edge, inward in ((edges[1], 1), (edges[3], -1)) if edge is not None]
@@ -80,27 +85,21 @@ class Backings:
         noise = np.abs(beyond[0] - outside[0]).mean()
         is_glow = abs(np.mean(beyond[0] - outside[0])) > 0.2 * abs(np.mean(outside[0] - inside[0])) + 0.3 * noise
         fit = _fit(outside[0], inside[0])
-        if track.strokes.without is not None:
-            # The frame before the line came shows the very same pixels bare, if little has moved.
-            columns = slice(box.left - track.patch.left, box.right - track.patch.left)
-            strips = [track.strokes.without[row - track.patch.top :][:1, columns] for row in rows[2]]
-            bare = np.hstack([means(self._kernels, strip, 1, _pairs(box))[0] for strip in strips])
-            fit = min(fit, _fit(bare, inside[0, : bare.size]))
         if is_glow or fit.misfit > 0.02 + fit.clearness * noise or not _LEAST_CLEARNESS < fit.clearness < 0.92:
             return None
         u, v = np.median(inside[1:] - fit.clearness * outside[1:], 1).tolist()
-        return Backing(box, fit.clearness, (fit.veil, u, v))
+        backing = Backing(box, fit.clearness, (fit.veil, u, v), look.mask)
+        return replace(backing, glyphs=Mask.of(self._glyphs(look, patch, backing, picture), patch))
 
-    def _edges(self, track: Track, line: Box, pictures: Sequence[Picture]) -> list[int | None]:
+    def _edges(self, line: Box, patch: Box, strokes: np.ndarray, pictures: Sequence[Picture]) -> list[int | None]:
         """Left, top, right and bottom; `None` where the box runs on, into another line's or out of the picture."""
-        patch = track.patch
         strips = (
             Box(patch.left, line.top, patch.right, line.bottom),
             Box(line.left, patch.top, line.right, patch.bottom),
         )
         found: list[int | None] = [None] * 4
         for axis, strip in enumerate(strips):
-            cover = profiles(self._kernels, track.strokes.within(strip))[1 - axis]
+            cover = strokes[strip.relative_to(patch).slices].mean(axis)
             luma = np.mean([profiles(self._kernels, p.y[strip.slices], p.gain)[1 - axis] for p in pictures], 0)
             start, end = line[axis] - patch[axis], line[axis + 2] - patch[axis]
             before = _edge(cover[: start + 1][::-1], luma[: start + 1][::-1], line.height)
@@ -115,36 +114,24 @@ class Backings:
         strip = picture.crop(Box(box.left, row, box.right, row + 1))
         return np.vstack([means(self._kernels, plane, 1, _pairs(box), picture.gain) for plane in strip.planes])
 
-    def _glyphs(self, track: Track, backing: Backing, picture: Picture) -> Array:
-        kernels, patch = self._kernels, track.patch
-        glyphs = kernels.zeros(track.strokes.mask.shape, np.uint8)
-        for margin, value in ((_EDGE - 1, 1), (1 - _EDGE, 0)):
-            kernels.assign(value, glyphs[(backing.box.grown(margin, margin) & patch).relative_to(patch).slices])
+    def _glyphs(self, look: Look, patch: Box, backing: Backing, picture: Picture) -> np.ndarray:
+        kernels, height, inside = self._kernels, look.box.height, rectangle(backing.box, patch)
+        seam = widened(inside, _EDGE - 1) & ~narrowed(inside, _EDGE - 1)
         # Marks that stick out of the box, and the seam with a neighbour's box, are left to the filler.
-        rim = backing.box.grown(patch.width, 0.35 * track.box.height) & patch
-        for part in _frame_of(rim, backing.box):
-            cells = part.relative_to(patch).slices
-            kernels.threshold(_as_float(kernels, track.strokes.within(part), 1), 0.5, glyphs[cells])
+        protruding = look.mask.over(patch) & rectangle(backing.box.grown(patch.width, 0.35 * height), patch) & ~inside
 
         # Whatever is lighter or darker than anything seen through the box can be is glyph.
-        inner = backing.box & patch
-        inside, plain = glyphs[inner.relative_to(patch).slices], kernels.zeros((inner.height, inner.width), np.uint8)
-        for sign, bound in ((1, _WHITE), (-1, _BLACK)):
-            limit = backing.clearness * bound + backing.veil[0] + sign * 0.05
-            luma = _as_float(kernels, picture.y[inner.slices], sign * picture.gain)
-            kernels.threshold(luma, sign * limit, inside)
-            kernels.threshold(luma, sign * limit, plain)
-        near = None
-        if means(kernels, plain, 1, 1)[0, 0] > _LEAST_INK:
-            near = widened(kernels, plain, max(1, round(0.08 * track.box.height)))
+        luma = pixels_of(kernels, picture, patch)[0] / 255
+        darkest, lightest = (backing.clearness * bound + backing.veil[0] for bound in (_BLACK, _WHITE))
+        plain = inside & ((luma > lightest + 0.05) | (luma < darkest - 0.05))
+        near = widened(plain, 0.08 * height + 1) if mean_under(inside, plain) > _LEAST_INK else inside
 
         # The rest, such as an outline around those, the detector finds once the box is gone.
         bare = picture.copied(kernels)
         backing.undo(kernels, bare)
         _hide_edge(kernels, bare, backing.box)
-        sighting = self._detector.look_afresh(bare, track.box)
-        self._detector.add_strokes(sighting, inner, inside, level=2.0, allowed=near)
-        return glyphs
+        detected = self._probe.look(bare, [look.box]).logits(patch) > _SURE_STROKE
+        return seam | protruding | plain | (detected & near & inside)
 
 
 def _edge(cover: np.ndarray, luma: np.ndarray, line_height: int) -> int | None:
@@ -166,12 +153,6 @@ def _hide_edge(kernels: Kernels, picture: Picture, box: Box) -> None:
         source = part.relative_to(Box(-2 * _EDGE * across, -2 * _EDGE * down, 0, 0))
         if (source | part) & picture.box == source | part:
             picture.crop(source).copy_to(kernels, picture.crop(part))
-
-
-def _as_float(kernels: Kernels, plane: Array, gain: float) -> Array:
-    out = kernels.zeros(plane.shape, np.float32)
-    kernels.accumulate(plane, out, gain, 0)
-    return out
 
 
 def _frame_of(outer: Box, inner: Box) -> list[Box]:

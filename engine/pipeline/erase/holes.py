@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator
 
 import cv2
 import numpy as np
 
 from unburn.kernels.interface import Kernels
-from unburn.kernels.picture import Array, Box
+from unburn.kernels.picture import Box
 from unburn.networks.interface import MAX_FILLER_COLUMNS, MAX_FILLER_ROWS
 
-from ..measure import extent
-from ..track import Track
+from ..areas import Area
+from ..geometry import thickness
+from ..masks import extent
+from ..plan.mask import Mask
+from ..plan.overlays import Look
 
 _WINDOW_STEP = 64, 32
 _LARGEST_WINDOW = 2 * MAX_FILLER_COLUMNS, 2 * MAX_FILLER_ROWS
@@ -22,52 +25,33 @@ _CONTEXT = 24, 14
 
 
 class Holes:
-    def __init__(self, kernels: Kernels, picture: Box, fixed: np.ndarray | None) -> None:
-        """`fixed` is a full-size mask of what the user wants erased from every frame."""
+    def __init__(self, kernels: Kernels, picture: Box) -> None:
         self._kernels, self._picture = kernels, picture
         self.canvas = Box(0, 0, picture.width + _WINDOW_STEP[0], picture.height + _WINDOW_STEP[1]).aligned(2)
         """The picture, with room for windows that overhang it."""
         self.mask = kernels.zeros((self.canvas.height // 2, self.canvas.width // 2), np.uint8)
         self.windows: list[Box] = []
-        self._drawn: object = None
-        self.has_fixed = fixed is not None
-        self._fixed: Array = None
-        self._fixed_boxes: list[Box] = []
-        if fixed is not None:
-            source, self._fixed = kernels.zeros(fixed.shape, np.uint8), kernels.zeros(self.mask.shape, np.uint8)
-            kernels.upload(fixed, source)
-            kernels.widen(source, 0, self._fixed[picture.coarse(2, 2).slices])
-            outlines = cv2.findContours(fixed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-            self._fixed_boxes = [Box(x, y, x + w, y + h) for x, y, w, h in map(cv2.boundingRect, outlines)]
+        self.revision = 0
+        self._drawn: set[tuple[Mask, int]] = set()
 
-    def draw(self, tracks: Sequence[Track], instead: Mapping[Track, Array]) -> bool:
-        """Make `mask` and `windows` those of these lines' strokes, or of the masks given `instead`. Says whether they
-        have changed."""
-        state = {(track, track.strokes.revision, track.highlights.box, track in instead) for track in tracks}
+    def draw(self, looks: Iterable[Look]) -> None:
+        """Make `mask` and `windows` those of these looks."""
+        kernels, state = self._kernels, {(look.mask, reach_of(look)) for look in looks}
         if state == self._drawn:
-            return False
-        self._drawn = state
-        self.mask = self._kernels.zeros(self.mask.shape, np.uint8)  # A caller may still hold the last one.
-        if self._fixed is not None:
-            self._kernels.copy(self._fixed, self.mask)
-        boxes, solid = list(self._fixed_boxes), []
-        for track in tracks:
-            if track.part_of:
-                # Moving text is blurred along its way, where the detector cannot see it.
-                way = (track.box | track.part_of.box).grown(track.box.height, 0.25 * track.box.height) & self._picture
-                solid.append(way)
+            return
+        self._drawn, self.revision = state, self.revision + 1
+        self.mask = kernels.zeros(self.mask.shape, np.uint8)  # A caller may still hold the last one.
+        boxes = []
+        for mask, reach in state:
+            patch = mask.area.grown(reach, reach).aligned(2) & self._picture
+            if not patch.area or not (pixels := mask.over(patch)).any():
                 continue
-            if track.highlights.box:
-                solid.append(track.highlights.box)
-            strokes, reach = instead.get(track, track.strokes.mask), _reach(track)
-            self._kernels.widen(strokes, reach, self.mask[track.patch.coarse(2, 2).slices])
-            if (found := extent(self._kernels, strokes, track.patch)).area:
-                boxes.append(found.grown(reach, reach))
-        for box in solid:
-            self._kernels.assign(1, self.mask[box.coarse(2, 2).slices])
-        groups = _merged(box.grown(*_CONTEXT) & self._picture for box in boxes + solid)
+            strokes = kernels.zeros(pixels.shape, np.uint8)
+            kernels.upload(pixels.view(np.uint8), strokes)
+            kernels.widen(strokes, reach, self.mask[patch.coarse(2, 2).slices])
+            boxes.append(extent(pixels, patch).grown(reach, reach))
+        groups = _merged(box.grown(*_CONTEXT) & self._picture for box in sorted(boxes))
         self.windows = [window for group in groups for window in self._tiles(group.aligned(2))]
-        return True
 
     def later_mask(self) -> Callable[[], np.ndarray] | None:
         """A call that gives the present mask, at full size on the host, or `None` if it is empty."""
@@ -76,18 +60,23 @@ class Holes:
         half, (_, _, width, height) = self.mask, self._picture
         return lambda: self._kernels.download(half).repeat(2, 0).repeat(2, 1)[:height, :width]
 
-    def is_fixed(self, window: Box) -> bool:
-        return any((box & window).area for box in self._fixed_boxes)
-
     def _tiles(self, group: Box) -> Iterator[Box]:
         across = _spans(group.left, group.right, self._picture.width, _WINDOW_STEP[0], _LARGEST_WINDOW[0])
         down = _spans(group.top, group.bottom, self._picture.height, _WINDOW_STEP[1], _LARGEST_WINDOW[1])
         return (Box(left, top, right, bottom) for left, right in across for top, bottom in down)
 
 
-def _reach(track: Track) -> int:
+def reach_of(look: Look) -> int:
     """How far past the strokes a codec's ringing shows. Even a faint rim would be copied into the fill as a ghost."""
-    return max(1, round(0.035 * track.box.height))
+    return max(1, round(0.035 * thickness(look.box))) if look.box.area else 0
+
+
+def fixed_looks(area: Area, picture: Box) -> list[Look]:
+    """Of an area that the user wants erased: one for each of its parts. They have no line's box, and so no reach."""
+    pixels = area.mask(picture)
+    outlines = cv2.findContours(pixels, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    boxes = [Box(x, y, x + w, y + h) for x, y, w, h in map(cv2.boundingRect, outlines)]
+    return [Look(area.span, Box(0, 0, 0, 0), Mask.of(pixels[box.slices], box)) for box in boxes]
 
 
 def _merged(boxes: Iterable[Box]) -> list[Box]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -133,17 +133,21 @@ def _folders() -> list[Path]:
     return [Path.home() / ".fonts", *(Path(data, "fonts") for data in (platformdirs.user_data_dir(), *shared))]
 
 
+def font_files(folders: Iterable[Path] = ()) -> list[Path]:
+    """By default, all that are installed."""
+    found = sorted(path for folder in folders or _folders() for path in folder.rglob("*"))
+    return [
+        path for path in found if path.suffix.lower() in _EXTENSIONS and os.access(path, os.R_OK) and path.is_file()
+    ]
+
+
 def installed() -> list[Typeface]:
     return _installed_in(tuple(_folders()))
 
 
 @cache
 def _installed_in(folders: tuple[Path, ...]) -> list[Typeface]:
-    faces: list[Typeface] = []
-    for path in sorted(path for folder in folders for path in folder.rglob("*")):
-        if path.suffix.lower() in _EXTENSIONS and os.access(path, os.R_OK) and path.is_file():
-            faces += _faces(hb.Blob.from_file_path(path), (_REGULAR, _BOLD))
-    return faces
+    return [face for path in font_files(folders) for face in _faces(hb.Blob.from_file_path(path), (_REGULAR, _BOLD))]
 
 
 def _open_chosen(path: Path) -> Typeface:

@@ -16,7 +16,10 @@ import numpy as np
 from unburn.kernels.interface import Kernels
 from unburn.kernels.picture import Box, Picture
 from unburn.media.codec import Colour
-from unburn.pipeline.track import Track
+
+from ..geometry import is_vertical
+from ..plan.overlays import Look
+from ..plan.timeline import Shown
 
 Yuv = tuple[float, float, float]
 """Samples as they are stored, in 0..1."""
@@ -127,7 +130,7 @@ def _same_style(first: Style, second: Style) -> bool:
     return abs(math.log(first.em / second.em)) < 0.22 and all(np.abs(np.subtract(*pair)).max() < 0.12 for pair in pairs)
 
 
-class _Ink(NamedTuple):
+class _Paint(NamedTuple):
     """Lengths are in pixels."""
 
     fill: Yuv
@@ -137,13 +140,14 @@ class _Ink(NamedTuple):
     top: float
 
 
-def measure(kernels: Kernels, picture: Picture, block: Sequence[Track]) -> Style | None:
+def measure(kernels: Kernels, picture: Picture, block: Sequence[Shown]) -> Style | None:
     """The style of the block's main line, in the block's place. `None` if its glyphs cannot be made out."""
-    boxes, whole = sorted((track.box for track in block), key=lambda box: box.bottom), picture.box
+    boxes, whole = sorted((shown.look.box for shown in block), key=lambda box: box.bottom), picture.box
     tallest = max(box.height for box in boxes)
-    main = max((track for track in block if track.box.height > 0.88 * tallest), key=lambda track: track.box.width)
+    large = (shown for shown in block if shown.look.box.height > 0.88 * tallest)
+    _, line, main = max(large, key=lambda shown: shown.look.box.width)
     em, around = main.box.height / _BOX_HEIGHT, reduce(or_, boxes)
-    if not (ink := _ink(kernels, picture, main, em)):
+    if is_vertical(main.box) or not (ink := _paint(kernels, picture, main, line.light, em)):
         return None
     # A thick outline swells the detector's box. Letters that are far lower than it are just small ones.
     if 0.82 * em < (by_letters := (_baseline(main.box) - ink.top) / _TALL_LETTER) < em:
@@ -172,14 +176,14 @@ def _anchor(boxes: Sequence[Box], around: Box, picture: Box) -> float:
     return 0.0 if left < right else 1.0
 
 
-def _ink(kernels: Kernels, picture: Picture, track: Track, em: float) -> _Ink | None:
-    line = track.box._replace(right=min(track.box.right, track.box.left + round(_MEASURED_WIDTH * em)))
-    patch = line.grown(0.4 * em, 0.4 * em).aligned(2) & track.patch
+def _paint(kernels: Kernels, picture: Picture, look: Look, light: bool, em: float) -> _Paint | None:
+    line = look.box._replace(right=min(look.box.right, look.box.left + round(_MEASURED_WIDTH * em)))
+    patch = line.grown(0.4 * em, 0.4 * em).aligned(2) & picture.box
     luma, *chroma = (kernels.download(plane) * np.float32(picture.gain) for plane in picture.crop(patch).planes)
     zoom = _MEASURED_EM / em
     luma = cv2.resize(luma, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
-    strokes = cv2.resize(kernels.download(track.strokes.within(patch)).astype(np.uint8), luma.shape[::-1])
-    if not (found := _glyphs(luma, strokes, track.ink.is_light)):
+    strokes = cv2.resize(look.mask.over(patch).view(np.uint8), luma.shape[::-1])
+    if not (found := _glyphs(luma, strokes, light)):
         return None
     sign, glyphs = found
     tone = sign * luma
@@ -195,7 +199,7 @@ def _ink(kernels: Kernels, picture: Picture, track: Track, em: float) -> _Ink | 
     if strokes[own.slices].mean() > 0.93 and not width:
         rim, width = min(0, sign), None  # The box behind it goes, so an outline must do its work.
     fill_chroma, rim_chroma = _chroma(chroma, glyphs, distance <= (width or 0) + 0.5, distance < (width or 0) + 3)
-    return _Ink((sign * fill, *fill_chroma), (sign * rim, *rim_chroma), width and width / zoom, stem, top)
+    return _Paint((sign * fill, *fill_chroma), (sign * rim, *rim_chroma), width and width / zoom, stem, top)
 
 
 def _glyphs(luma: np.ndarray, strokes: np.ndarray, seems_light: bool) -> tuple[int, np.ndarray] | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,11 @@ from unburn.networks.interface import Backend, ReaderForm
 
 from .bidi import logical_order
 
+LEGIBLE = ReaderForm.legible
+"""Below this confidence a reading is nonsense, as it is for a script that the reader does not know."""
 _PADDING = 16
+_CELL_HEIGHT = 1.12
+"""Of a square character's line, over its width."""
 
 
 class Reading(NamedTuple):
@@ -27,20 +32,29 @@ class LineReader:
     def __init__(self, backend: Backend, kernels: Kernels) -> None:
         self._backend, self._kernels, self._form = backend, kernels, backend.reader_form
 
-    def new_crop(self, line: Box) -> Array:
-        """The reader's channels, one below the other."""
-        source, form = self._source(line), self._form
-        columns = min(round(source.width * form.rows / source.height * form.stretch), form.most_columns - 4 * _PADDING)
-        crop = self._kernels.zeros((form.channels * form.rows, columns), np.float32)
+    def new_crop(self, line: Box, characters: int = 0) -> Array:
+        """The reader's channels, one below the other. A vertical line has so many `characters`, laid side by side."""
+        sources, form = self._sources(line, characters), self._form
+        columns = round(len(sources) * sources[0].width * form.rows / sources[0].height * form.stretch)
+        crop = self._kernels.zeros(
+            (form.channels * form.rows, min(columns, form.most_columns - 4 * _PADDING)), np.float32
+        )
         for chroma in self._channels(crop)[1:]:
             self._kernels.assign(0.5, chroma)  # Black, not green, where the crop passes the picture's edge.
         return crop
 
-    def add_to_crop(self, picture: Picture, line: Box, crop: Array, count: int) -> None:
+    def add_to_crop(self, picture: Picture, line: Box, crop: Array, count: int, characters: int = 0) -> None:
         """Make `crop`, the mean of `count` frames, the mean of one more."""
-        source = self._source(line)
+        sources = self._sources(line, characters)
+        edges = np.linspace(0, crop.shape[1], len(sources) + 1).astype(int).tolist()
+        for source, (left, right) in zip(sources, pairwise(edges), strict=True):
+            self._add(picture, source, crop[:, left:right], count)
+
+    def _add(self, picture: Picture, source: Box, crop: Array, count: int) -> None:
         inside = source & picture.box
         target = inside.relative_to(source).scaled(crop.shape[1] / source.width, self._form.rows / source.height)
+        if not (inside.area and target.area):
+            return
         scaled = self._kernels.zeros((target.height, target.width), np.float32)
         for channel, plane in zip(self._channels(crop), picture.planes, strict=False):
             area = inside if plane is picture.y else inside.coarse(*picture.subsampling)
@@ -65,12 +79,15 @@ class LineReader:
         fewest = crop.shape[1] / (form.rows * form.box_share * form.stretch) / form.widest_character
         lost = gap_weight * float(np.sum(1 - confidence[classes == 0]))
         sureness = sum(printed) / max(1, len(printed) + lost, fewest)
-        return Reading(
-            logical_order(text), float(np.interp(sureness, (0, form.legible, 1), (0, ReaderForm.legible, 1)))
-        )
+        return Reading(logical_order(text), float(np.interp(sureness, (0, form.legible, 1), (0, LEGIBLE, 1))))
 
     def _channels(self, crop: Array) -> list[Array]:
         return [crop[top : top + self._form.rows] for top in range(0, crop.shape[0], self._form.rows)]
 
-    def _source(self, line: Box) -> Box:
-        return line.grown(0.3 * line.height, line.height * (1 / self._form.box_share - 1) / 2)
+    def _sources(self, line: Box, characters: int) -> list[Box]:
+        margin = (1 / self._form.box_share - 1) / 2
+        if characters < 2:
+            return [line.grown(0.3 * line.height, margin * line.height)]
+        height = min(round(_CELL_HEIGHT * line.width), round(1.15 * line.height / characters))
+        tops = np.linspace(line.top, line.bottom - height, characters).round().astype(int).tolist()
+        return [Box(line.left, top, line.right, top + height).grown(1, margin * height) for top in tops]

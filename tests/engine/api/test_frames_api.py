@@ -205,7 +205,7 @@ def test_a_cpu_engine_refuses_gpu_memory(cuda, engine):
 
 
 def test_the_manuals_examples_run(tmp_path, monkeypatch, capsys):
-    manual = (Path(__file__).parent.parent / "docs" / "python.md").read_text("utf-8")
+    manual = (Path(__file__).parents[3] / "docs" / "python.md").read_text("utf-8")
     monkeypatch.chdir(tmp_path)
     write_clip(tmp_path / "film.mp4", WIDTH, HEIGHT, 0.5)
     for example in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):

@@ -1,0 +1,128 @@
+"""`unburn scan`: a file's plan, to look over and edit before anything is erased."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from unburn.errors import UsageError
+from unburn.media.devices import Codecs
+from unburn.media.reader import TimedFrame, read, skip_to
+from unburn.media.sampling import video_span
+from unburn.media.source import Source, fingerprint
+from unburn.media.spans import Span
+from unburn.media.stills import Still, is_image
+from unburn.media.transcode import awaited
+from unburn.networks.interface import Backend
+from unburn.pipeline.plan.file import Subject, as_json
+from unburn.pipeline.plan.overlays import Overlay, Plan
+from unburn.pipeline.plan.sheet import as_html
+from unburn.pipeline.transcribe.cues import showing_within
+
+from .analysis import analyse
+from .images import StillFrame, check_areas
+from .options import RunOptions
+from .paths import JobFiles, identity
+from .progress import OnProgress, meter
+from .staging import Staging, refuse_existing
+from .thumbnails import scaled, thumbnail
+from .videos import check_request, reported
+
+_THUMBNAIL_SIDE = 400
+_JPEG = cv2.IMWRITE_JPEG_QUALITY, 70
+_SHARE_BEFORE_THUMBNAILS = 0.75
+
+
+@dataclass(frozen=True)
+class Scan:
+    input: Path
+    plan: Path
+    sheet: Path
+    overlays: tuple[Overlay, ...] = field(repr=False)
+    seconds: float
+    """How long it took."""
+
+
+def scan_file(
+    path: Path, output: Path | None, options: RunOptions, load_backend: Callable[[], Backend], progress: OnProgress
+) -> Scan:
+    began, output = time.perf_counter(), output or path.parent / f"{path.stem}.plan.json"
+    if output.suffix.lower() != ".json":
+        raise UsageError(f"{output}: a plan is a .json file")
+    sheet = output.with_suffix(".html")
+    if path.exists() and not path.is_file():
+        raise UsageError(f"{path}: a scan needs a regular file, not a folder or a pipe")
+    with reported(JobFiles(path, None, output)), Staging(options.overwrite) as staging:
+        drafts = {destination: staging.draft(destination) for destination in (sheet, output)}
+        for destination in drafts:
+            if identity(destination) == identity(path):
+                raise UsageError(f"{destination}: is the input, which is never written to; name another output")
+            refuse_existing(destination, options.overwrite)
+        scanner = _scan_image if is_image(path) else _scan_video
+        plan, size, pictures = scanner(path, options, load_backend, progress)
+        drafts[output].write_bytes(as_json(plan, Subject(path.name, fingerprint(path), *size)).encode())
+        drafts[sheet].write_bytes(as_html(plan, path.name, output.name, pictures).encode(errors="replace"))
+        staging.publish(drafts)
+    return Scan(path, output, sheet, plan.overlays, time.perf_counter() - began)
+
+
+_Scanned = tuple[Plan, tuple[int, int], list[bytes]]
+
+
+def _scan_image(path: Path, options: RunOptions, load_backend: Callable[[], Backend], _: OnProgress) -> _Scanned:
+    rgb = Still(path).rgb
+    size = rgb.shape[1], rgb.shape[0]
+    check_areas(path, size, options)
+    plan = StillFrame(rgb, load_backend()).plan(options)
+    small = cv2.resize(rgb[..., ::-1], scaled(size, _THUMBNAIL_SIDE), interpolation=cv2.INTER_AREA)
+    return plan, size, [_jpeg(small)] * len(plan.overlays)
+
+
+def _scan_video(path: Path, options: RunOptions, load_backend: Callable[[], Backend], progress: OnProgress) -> _Scanned:
+    with Source(path) as source:
+        check_request(source, None, options)
+        backend, span = load_backend(), video_span(source, options.span)
+        plan, account = analyse(path, options, backend, meter(progress, span, 0, _SHARE_BEFORE_THUMBNAILS))
+        account.check_frames(path)
+        seen = Span(account.first_time, account.last_time)
+        plan = replace(plan, overlays=tuple(showing_within(plan.overlays, options.span)), span=options.span)
+        times = [min(max(_clearest(overlay), seen.start), seen.end) for overlay in plan.overlays]
+        pictures = dict(_pictures(source, backend, sorted(times), meter(progress, span, _SHARE_BEFORE_THUMBNAILS)))
+    return plan, account.size, [pictures.get(time, b"") for time in times]
+
+
+def _clearest(overlay: Overlay) -> float:
+    """Halfway through the time in which its first line rests."""
+    line = overlay.lines[0]
+    start, end = next((look.span for look in line.looks if look.box == line.line.box), overlay.span)
+    return (start + end) / 2
+
+
+def _pictures(
+    source: Source, backend: Backend, times: Sequence[float], heard: Callable[[TimedFrame], None]
+) -> Iterator[tuple[float, bytes]]:
+    """In one pass: subtitles come more often than keyframes, so seeking would decode more."""
+    kernels, waiting = backend.kernels.fork(), list(reversed(times))
+    if not waiting:
+        return
+    skip_to(source, times[0])
+    with Codecs(backend).decoder(source) as decoder:
+        for frame in read(source, decoder, Span(0, times[-1] + 1e-3), ()):
+            assert isinstance(frame, TimedFrame)
+            picture = b""
+            while waiting and waiting[-1] < frame.end:
+                picture = picture or _jpeg(
+                    thumbnail(awaited(frame, kernels).picture, source.video, kernels, _THUMBNAIL_SIDE)
+                )
+                yield waiting.pop(), picture
+            heard(frame)
+            frame.surface.release()
+
+
+def _jpeg(picture: np.ndarray) -> bytes:
+    return cv2.imencode(".jpg", picture, _JPEG)[1].tobytes()

@@ -1,0 +1,104 @@
+"""What the analyser has seen. Boxes are pixels of the upright picture, and levels run from 0 to 1."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+from typing import NamedTuple
+
+from unburn.kernels.picture import Box
+from unburn.media.spans import Span
+
+from ..plan.overlays import Look
+from ..read.reader import Reading
+from .ink import Ink
+
+
+class Edge(Enum):
+    """How a line came, or went."""
+
+    IN_SHOT = 0
+    ON_CUT = 1
+    UNSEEN = 2
+
+
+class Ground(NamedTuple):
+    """What a line stands on."""
+
+    luma: float
+    texture: float
+    """The luma's deviation around the strokes."""
+    change: float
+    """The share of the pixels around the strokes that changed while the line stood."""
+    picture_flatness: float
+    """The share of the whole picture that has its commonest tone."""
+    picture_change: float
+
+
+class Succession(NamedTuple):
+    """How a sighting compares with the one that it took over from."""
+
+    number: int
+    """That one's."""
+    resemblance: float
+    """The correlation of their glyphs, once moved and scaled onto each other."""
+    grew: bool
+    recoloured: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """A line for as long as its pixels stayed the same."""
+
+    number: int
+    span: Span
+    frames: int
+    look: Look
+    picture: Box
+    ink: Ink
+    ground: Ground
+    confidence: float
+    """The detector's."""
+    steadiness: float
+    """The share of its frames in which it had not moved by even a part of a pixel."""
+    came: Edge
+    went: Edge
+    cuts: int
+    """That it outlived."""
+    follows: Succession | None
+    readings: tuple[Reading, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """One line of text from when it came to when it went, however it moved, grew or changed colour on the way."""
+
+    sightings: tuple[Sighting, ...]
+
+    @property
+    def span(self) -> Span:
+        return Span(self.sightings[0].span.start, self.sightings[-1].span.end)
+
+    @cached_property
+    def complete(self) -> tuple[Sighting, ...]:
+        """Those since it last grew."""
+        grown = [index for index, seen in enumerate(self.sightings) if index and seen.follows and seen.follows.grew]
+        return self.sightings[grown[-1] if grown else 0 :]
+
+    @cached_property
+    def main(self) -> Sighting:
+        """Where it rests, with all its text."""
+        return max(self.complete, key=lambda seen: (seen.frames, seen.look.box.area))
+
+
+@dataclass(frozen=True)
+class Evidence:
+    tracks: tuple[Track, ...]
+    """In order of their start."""
+    shots: tuple[float, ...]
+    span: Span
+    """What has been seen. A track that still shows at its end ends infinitely late."""
+    unread_from: float = math.inf
+    """Readings are still to come for lines that start at this time or later."""

@@ -1,0 +1,224 @@
+"""A sighting in the making: one line's template, mask and counts, at the working size."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from unburn.kernels.interface import MATCH_SUMS, Kernels
+from unburn.kernels.picture import Array, Box
+from unburn.media.spans import Span
+
+from ..detect.interface import DetectedLine, Detection
+from ..detect.working_size import WorkingSize
+from ..geometry import is_vertical, padded, patch_around, thickness
+from ..masks import difference, extent, mean_under, moved, pixels_of, rectangle, widened
+from ..plan.mask import Mask
+from ..plan.overlays import Look
+from .evidence import Edge, Ground, Sighting, Succession
+from .history import PastFrame
+from .ink import Ink
+from .likeness import IDENTICAL, Likeness
+from .resemblance import Glyphs
+from .strokes import Strokes
+
+STANDING_FRAMES = 3
+"""A line whose pixels change sooner is in motion."""
+_MOST_DETECTIONS = 5
+_OPAQUE = 0.93
+_LONGEST_FADE_MARGIN = 0.5
+_NEW_INK = 50
+
+
+class Follower:
+    def __init__(
+        self,
+        number: int,
+        kernels: Kernels,
+        line: DetectedLine,
+        detection: Detection,
+        others: Sequence[Box],
+        frame: PastFrame,
+    ) -> None:
+        self.number, self._kernels = number, kernels
+        self.box, self.confidence, self.characters = line
+        self._vertical = is_vertical(self.box)
+        self.patch = patch_around(self.box, frame.picture.box)
+        self.strokes = Strokes(self.box, self.patch)
+        self.strokes.add_detected(self.strokes.detected_in(detection.logits(self.patch), others))
+        self.first = self.last = self.last_detected = frame.index
+        self.start, self.end = frame.time, math.inf
+        self.came = self.went = Edge.UNSEEN
+        self.follows: Succession | None = None
+        self.has_successor = False
+        self.moving_since = frame.time
+        """When it, or a line that it took over from, last stood still."""
+        self.coasts = False
+        """Whether it has moved on and is no longer followed, so that only its rough place is known."""
+        self.cuts, self.firm_frames, self.detections = 0, 1, 1
+        self._first_thumbnail = frame.thumbnail
+        self._ground_change = self._picture_change = 0.0
+        self._mask: tuple[np.ndarray, Mask] | None = None
+        self.take_template(frame)
+
+    @property
+    def frames(self) -> int:
+        return self.last - self.first + 1
+
+    @property
+    def has_stood(self) -> bool:
+        return self.frames >= STANDING_FRAMES and not self.coasts
+
+    @cached_property
+    def glyphs(self) -> Glyphs:
+        return Glyphs(self.pixels, self.strokes.mask, self.box, self.patch)
+
+    def pixels_in(self, frame: PastFrame) -> np.ndarray:
+        return pixels_of(self._kernels, frame.picture, self.patch)
+
+    def take_template(self, frame: PastFrame) -> None:
+        """From now on, other frames are compared with this one."""
+        kernels, unit, mask = self._kernels, thickness(self.box), self.strokes.mask
+        self.pixels = self.pixels_in(frame)
+        # Lines above and below may come and go on their own, so only the line's own rows are compared.
+        self._compared = padded(self.box, 0.3, 0) & self.patch
+        cells = self._compared.relative_to(self.patch).slices
+        own = np.ascontiguousarray(mask[cells])
+        self.ink = Ink.of(
+            self.pixels[:, cells[0], cells[1]], own, unit, float(mask[self.box.relative_to(self.patch).slices].mean())
+        )
+        template = np.stack((self._level(self.pixels[0][cells]), self._level(own.view(np.uint8))))
+        self._template = kernels.zeros(template.shape, np.uint8)
+        kernels.upload(np.ascontiguousarray(template), self._template)
+        self._cell = max(4, round(0.7 * unit))
+        self._sums = kernels.zeros((-(-template.shape[2] // self._cell), MATCH_SUMS), np.float32)
+        self.likeness = self.first_likeness = IDENTICAL
+        """In its last frame, and in its first."""
+        self._opaque = Span(frame.time, frame.time)
+        self._thumbnail = frame.thumbnail
+        for name in ("glyphs", "_ground"):
+            self.__dict__.pop(name, None)
+
+    def compare(self, frame: PastFrame) -> None:
+        """Queue the comparison, so that one wait serves all of a frame's lines; `compared` has the result."""
+        luma, (template, strokes) = (
+            self._level(frame.picture.y[self._compared.slices]),
+            (self._template[0], self._template[1]),
+        )
+        self._kernels.match(luma, template, strokes, frame.picture.gain, self.ink.span, self._cell, self._sums)
+
+    def compared(self) -> Likeness:
+        return Likeness.from_sums(self._kernels.download(self._sums))
+
+    def likeness_in(self, frame: PastFrame) -> Likeness:
+        self.compare(frame)
+        return self.compared()
+
+    def extend(self, frame: PastFrame, likeness: Likeness) -> None:
+        """To the frame after its last, or before its first."""
+        if frame.index > self.last:
+            self.last, self.likeness = frame.index, likeness
+        elif frame.index < self.first:
+            self.first, self.start = frame.index, frame.time
+        if frame.index < self.last:
+            self.first_likeness = likeness
+        self.firm_frames += likeness.firm
+        if likeness.strength > _OPAQUE or likeness.kept > _OPAQUE:
+            self._opaque = Span(min(self._opaque.start, frame.time), max(self._opaque.end, frame.time))
+
+    def close(self, after: PastFrame) -> None:
+        self.last, self.end = after.index - 1, after.time
+        self.went = Edge.ON_CUT if after.starts_shot else Edge.IN_SHOT
+
+    def has_new_ink(self, detection: Detection, others: Sequence[Box], frame: PastFrame, within: Box) -> bool:
+        """Whether something that the detector takes for text has come since the template: a letter, or a block."""
+        unit = thickness(self.box)
+        strokes = self.strokes.detected_in(detection.logits(self.patch) - 1.5, others)
+        fresh = strokes & ~widened(self.strokes.mask, 1) & rectangle(padded(within, 0.3, 0.2), self.patch)
+        if np.count_nonzero(fresh) < 0.015 * unit**2:
+            return False
+        pixels = self.pixels_in(frame)
+        fresh &= difference(pixels, self.pixels) > _NEW_INK
+        beyond = fresh & self.ink.toned(pixels) & ~rectangle(extent(self.strokes.mask, self.patch), self.patch)
+        return np.count_nonzero(beyond) > max(2, 0.004 * unit**2) or np.count_nonzero(fresh) > 0.3 * unit**2
+
+    def detected_again(self, detection: Detection, others: Sequence[Box], frame: PastFrame) -> None:
+        self.last_detected = frame.index
+        if self.detections < _MOST_DETECTIONS or not self.likeness.firm or self.likeness.strength > 1.15:
+            self.detections += 1
+            self.strokes.add_detected(self.strokes.detected_in(detection.logits(self.patch), others))
+        if self.likeness.firm and not self.likeness.dim:
+            self._ground_change = self.strokes.add_unmoved(self.pixels, self.pixels_in(frame))
+        self._picture_change = max(self._picture_change, float(np.abs(frame.thumbnail - self._first_thumbnail).mean()))
+
+    def shed_scenery(self, frame: PastFrame, bare: Sequence[PastFrame]) -> None:
+        """`frame` is the template's."""
+        before = self.strokes.mask
+        self.strokes.shed_scenery(self.pixels, *map(self.pixels_in, bare))
+        inked = extent(self.strokes.mask & rectangle(self.box, self.patch), self.patch)
+        if inked.width > 0.6 * self.box.height and not self._vertical:
+            self.box &= inked._replace(top=self.box.top, bottom=self.box.bottom)
+        if np.count_nonzero(self.strokes.mask) < 0.98 * np.count_nonzero(before):
+            first_likeness, opaque = self.first_likeness, self._opaque
+            self.take_template(frame)
+            self.first_likeness, self._opaque = first_likeness, opaque
+
+    def mask_in(self, patch: Box) -> np.ndarray:
+        return moved(self.strokes.mask, self.patch, patch)
+
+    def sighting(self, size: WorkingSize, step: float) -> Sighting:
+        """As it stands. `step` is how long a frame shows."""
+        lead = _fade_margin(self.first_likeness, self._opaque.start - self.start, step)
+        trail = _fade_margin(self.likeness, self.end - step - self._opaque.end, step) if self.end < math.inf else 0
+        still_opaque = self.end == math.inf and not self.likeness.dim
+        opaque = Span(self._opaque.start, math.inf if still_opaque else self._opaque.end + step / 2)
+        look = Look(
+            Span(self.start - lead, self.end + trail),
+            size.enlarged(self.box),
+            self._frozen_mask(size),
+            opaque,
+            self.number,
+        )
+        return Sighting(
+            self.number,
+            Span(self.start, self.end),
+            1 if self.coasts else self.frames,
+            look,
+            size.full,
+            self.ink,
+            Ground(*self._ground[:2], self._ground_change, self._ground[2], self._picture_change),
+            self.confidence,
+            min(1.0, self.firm_frames / self.frames),
+            self.came,
+            self.went,
+            self.cuts,
+            self.follows,
+        )
+
+    @cached_property
+    def _ground(self) -> tuple[float, float, float]:
+        around = ~widened(self.strokes.mask, 2)
+        luma, texture = (value.item() / 255 for value in cv2.meanStdDev(self.pixels[0], mask=around.view(np.uint8)))
+        flat = np.abs(self._thumbnail - np.median(self._thumbnail)) < 0.02
+        return luma, texture, mean_under(np.ones_like(flat), flat)
+
+    def _frozen_mask(self, size: WorkingSize) -> Mask:
+        if self.coasts:
+            return Mask(size.enlarged(padded(self.box, 1, 0.3)))
+        if not self._mask or not np.array_equal(self._mask[0], self.strokes.mask):
+            self._mask = self.strokes.mask, Mask.of(self.strokes.mask, size.enlarged(self.patch))
+        return self._mask[1]
+
+    def _level(self, plane: Array) -> Array:
+        return plane.T if self._vertical else plane
+
+
+def _fade_margin(edge: Likeness, seen_seconds: float, step: float) -> float:
+    """How long a fade goes on beyond the frame in which it was last made out."""
+    if not edge.dim:
+        return 0.0
+    return min(_LONGEST_FADE_MARGIN, seen_seconds * edge.strength / (1 - edge.strength)) + 1.01 * step

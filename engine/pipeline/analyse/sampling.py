@@ -1,0 +1,112 @@
+"""Reading each line from the mean of a few of its frames, on a thread of its own."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+from unburn.kernels.interface import Kernels
+from unburn.kernels.picture import Array, Box, Picture
+from unburn.networks.interface import Backend
+
+from ..detect.working_size import WorkingSize
+from ..geometry import thickness
+from ..read.reader import LineReader, Reading
+from .follower import Follower
+from .history import History
+
+_FRAMES_PER_READING = 4
+_SECONDS_BETWEEN_FRAMES = 0.1
+_MOST_READINGS = 3
+_SURE = 0.985
+_SECONDS_BETWEEN_MOVING_READINGS = 0.4
+_MOST_AT_ONCE = 10
+"""Of the lines that come in one frame. More are a page, of which the boldest are read."""
+_MOST_QUEUED = 64
+
+
+@dataclass
+class Samples:
+    start: float
+    box: Box
+    template: object
+    """The follower's when the crop was begun."""
+    crop: Array = None
+    fused: int = 0
+    last_time: float = -math.inf
+    readings: list[Reading] = field(default_factory=list)
+    jobs: list[Future[None]] = field(default_factory=list)
+
+    @property
+    def is_done(self) -> bool:
+        return all(job.done() for job in self.jobs)
+
+
+class Sampler:
+    def __init__(self, backend: Backend, kernels: Kernels) -> None:
+        self._kernels, self._worker_kernels = kernels, kernels.fork()
+        self._cropper, self._reader = LineReader(backend, kernels), LineReader(backend, self._worker_kernels)
+        self._worker = ThreadPoolExecutor(1, "unburn-read")
+        self._queued: deque[Future[None]] = deque()
+        self.open: dict[Follower, Samples | None] = {}
+        """`None` for the lines that are not read."""
+
+    def take(self, followers: Sequence[Follower], picture: Picture, time: float, size: WorkingSize) -> None:
+        """Call for each frame with the lines that it shows, after `end` for those that it no longer does."""
+        new = [follower for follower in followers if follower not in self.open]
+        new.sort(key=lambda follower: thickness(follower.box) * follower.ink.contrast, reverse=True)
+        self.open = {follower: self.open.get(follower) for follower in followers}
+        self.open |= {
+            follower: Samples(follower.start, size.enlarged(follower.box), follower.ink)
+            for follower in new[:_MOST_AT_ONCE]
+        }
+        for follower, samples in self.open.items():
+            if not samples or follower.coasts or follower.likeness.dim or len(samples.jobs) >= _MOST_READINGS:
+                continue
+            if samples.template is not follower.ink and follower.first_likeness.dim and not samples.jobs:
+                samples.template, samples.fused = follower.ink, 0  # The frames so far were a fade's.
+            if not samples.fused or time - samples.last_time > _SECONDS_BETWEEN_FRAMES:
+                samples.last_time = time
+                self._add(samples, picture, samples.box, follower.characters)
+
+    def end(self, follower: Follower, history: History) -> Samples | None:
+        """A line in motion is read only now and then, and in its last frame."""
+        samples = self.open.get(follower)
+        if follower not in self.open and follower.has_stood and (frame := history.at(follower.last)):
+            samples = Samples(follower.start, follower.box, follower.ink)
+            self._add(samples, frame.picture, follower.box, follower.characters)
+        moved = (time - follower.moving_since for time in (follower.start, follower.end))
+        turns = {seconds // _SECONDS_BETWEEN_MOVING_READINGS for seconds in moved}
+        if samples and samples.fused and (follower.has_stood or not follower.has_successor or len(turns) > 1):
+            self._hand_over(samples)
+        return samples
+
+    def wait(self, most_left: int = 0) -> None:
+        """Raises here what went wrong there."""
+        while self._queued and (self._queued[0].done() or len(self._queued) > most_left):
+            self._queued.popleft().result()
+
+    def close(self) -> None:
+        self._worker.shutdown(cancel_futures=True)
+
+    def _add(self, samples: Samples, picture: Picture, box: Box, characters: int) -> None:
+        if not samples.fused:
+            samples.crop = self._cropper.new_crop(box, characters)
+        self._cropper.add_to_crop(picture, box, samples.crop, samples.fused, characters)
+        samples.fused += 1
+        if samples.fused == _FRAMES_PER_READING:
+            self._hand_over(samples)
+
+    def _hand_over(self, samples: Samples) -> None:
+        self.wait(_MOST_QUEUED)
+        samples.jobs.append(self._worker.submit(self._read, samples.readings, samples.crop, self._kernels.mark()))
+        self._queued.append(samples.jobs[-1])
+        samples.crop, samples.fused = None, 0
+
+    def _read(self, readings: list[Reading], crop: Array, cropped: object) -> None:
+        if not any(reading.confidence > _SURE for reading in readings):
+            self._worker_kernels.wait(cropped)
+            readings.append(self._reader.read(crop))

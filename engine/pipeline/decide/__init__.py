@@ -1,0 +1,1 @@
+"""From evidence to a plan, by one pure function: `verdicts.decide`."""

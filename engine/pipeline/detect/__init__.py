@@ -1,0 +1,1 @@
+"""Finding lines of text, and their strokes, in one picture."""

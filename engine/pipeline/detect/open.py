@@ -1,0 +1,13 @@
+"""The detector that goes with a backend's networks."""
+
+from __future__ import annotations
+
+from unburn.kernels.interface import Kernels
+from unburn.networks.interface import Backend
+
+from .interface import Detector
+from .unet import UnetDetector
+
+
+def open_detector(backend: Backend, kernels: Kernels) -> Detector:
+    return UnetDetector(backend, kernels)

@@ -1,0 +1,1 @@
+"""The stage that turns the plan's speech into cues."""

@@ -1,0 +1,1 @@
+"""Fitting the selector to the evidence that the analyser finds in a labelled corpus."""

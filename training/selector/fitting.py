@@ -1,0 +1,127 @@
+"""Fitting the selector's two rounds to whole videos, to excerpts, and to what a stream knows as a line comes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from random import Random
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from unburn.media.spans import Span
+from unburn.pipeline.analyse.evidence import Track
+from unburn.pipeline.decide.features import Features, peer_features
+from unburn.pipeline.decide.relations import Relations, all_relations
+from unburn.pipeline.decide.selector import Round, Selector, first_features
+from unburn.pipeline.decide.traits import Traits
+from unburn.pipeline.plan.overlays import KINDS
+
+from .examples import Example, excerpt
+
+_MEMBERS, _WIDTH, _BATCH = 4, 64, 256
+_EXCERPTS, _MOMENTS = 5, 8
+_FEATURE_NOISE, _DROPOUT, _WEIGHT_DECAY = 0.25, 0.1, 0.05
+"""Heavy, as the corpus only imitates real videos."""
+
+
+@dataclass(frozen=True)
+class _View:
+    stretches: list[Relations]
+    features: list[Features]
+    kinds: np.ndarray
+    weights: np.ndarray
+
+
+def fit(examples: Sequence[Example], steps: int, seed: int, report: Callable[[str], None]) -> Selector:
+    random = Random(seed)
+    torch.manual_seed(seed)
+    views = [view for example in examples for view in _views(example, random) if view]
+    kinds, weights = (np.concatenate([getattr(view, name) for view in views]) for name in ("kinds", "weights"))
+    report(f"{len(examples)} videos, {sum(len(e.kinds) for e in examples)} tracks, {np.count_nonzero(weights)} samples")
+    first = _fitted([features for view in views for features in view.features], kinds, weights, steps, report)
+    with_peers = []
+    for view in views:
+        shares = np.concatenate(list(map(first, view.features)))
+        with_peers += [own | peer_features(r, shares) for own, r in zip(view.features, view.stretches, strict=True)]
+    return Selector(first, _fitted(with_peers, kinds, weights, steps, report))
+
+
+def _views(example: Example, random: Random) -> Iterator[_View | None]:
+    whole, step = example.evidence.span, 1 / example.rate
+    frames = round(whole.end * example.rate)
+    yield _view(example, 2)
+    for _ in range(_EXCERPTS):
+        first = random.randrange(max(1, frames - 10))
+        span = Span(first * step, random.randint(min(frames, first + 10), frames) * step)
+        dropped = random.choice((None, None, *KINDS[:3]))
+        without = [owner for owner, kind in zip(example.owners, example.kinds, strict=True) if kind == dropped]
+        yield _view(_varied(excerpt(example, span, without), random), 1)
+    for track in random.choices(example.evidence.tracks, k=_MOMENTS) if example.evidence.tracks else ():
+        now = min(whole.end, track.span.start + step * random.choice((1, 1, 2, 3, 5, 10, 20)))
+        since = random.choice((0, 0, 0, max(0, track.span.start - random.randint(1, 10) * step), now - step))
+        yield _view(_varied(excerpt(example, Span(since, now)), random), 0.7, only_showing=True)
+
+
+def _varied(example: Example, random: Random) -> Example:
+    """Without the readings, at times: a stream does not wait for them, and some scripts give none."""
+    if random.random() < 0.7:
+        return example
+    tracks = (Track(tuple(replace(seen, readings=()) for seen in track.sightings)) for track in example.evidence.tracks)
+    return replace(example, evidence=replace(example.evidence, tracks=tuple(tracks)))
+
+
+def _view(example: Example, weight: float, only_showing: bool = False) -> _View | None:
+    if not example.kinds:
+        return None
+    seen, traits = example.evidence.span, Traits.of(example.evidence)
+    stretches, kinds = list(all_relations(traits)), np.array([KINDS.index(kind) for kind in example.kinds])  # type: ignore[arg-type]
+    counted = traits.end >= seen.end - 1e-6 if only_showing else np.ones(len(kinds), bool)
+    # A page's hundred lines teach little more than its first few.
+    alike = np.bincount(kinds[counted], minlength=len(KINDS))[kinds]
+    weights = (
+        weight
+        * counted
+        / np.sqrt(np.maximum(1, alike / 4))
+        * (1 if only_showing else traits.seconds.clip(0.2, 4) ** 0.5)
+    )
+    return _View(stretches, [first_features(r, seen) for r in stretches], kinds, weights)
+
+
+def _fitted(
+    features: Sequence[Features], kinds: np.ndarray, weights: np.ndarray, steps: int, report: Callable[[str], None]
+) -> Round:
+    names, used = list(features[0]), weights > 0
+    table = np.stack([np.concatenate([part[name] for part in features]) for name in names], 1)[used]
+    low, high = np.quantile(table, (0.001, 0.999), 0)
+    table = table.clip(low, high)
+    scaling = np.stack((low, high, table.mean(0), table.std(0) + 1e-3))
+    inputs, truth = torch.tensor((table - scaling[2]) / scaling[3], dtype=torch.float32), torch.tensor(kinds[used])
+    sizes = len(names), _WIDTH, _WIDTH, len(KINDS)
+    layers = [(torch.randn(_MEMBERS, a, b) / a**0.5, torch.zeros(_MEMBERS, 1, b)) for a, b in pairwise(sizes)]
+    optimiser = torch.optim.AdamW(
+        [part.requires_grad_() for layer in layers for part in layer], weight_decay=_WEIGHT_DECAY
+    )
+    order = torch.multinomial(torch.tensor(weights[used]), steps * _MEMBERS * _BATCH, replacement=True)
+    losses = []
+    for step, chosen in enumerate(order.view(steps, _MEMBERS, _BATCH)):
+        optimiser.param_groups[0]["lr"] = 5e-3 * min((step + 1) / 50, 1 - step / steps)
+        values = inputs[chosen] + _FEATURE_NOISE * torch.randn(_MEMBERS, _BATCH, len(names))
+        for number, (weight, bias) in enumerate(layers):
+            values = (functional.dropout(values.relu(), _DROPOUT) if number else values) @ weight + bias
+        logits, wanted = values.flatten(0, 1), truth[chosen].flatten()
+        # Above all, speech must be told from the rest.
+        speech = functional.binary_cross_entropy_with_logits(
+            logits[:, 0] - logits[:, 1:].logsumexp(1), (wanted == 0).float()
+        )
+        loss = speech + 0.5 * functional.cross_entropy(logits, wanted)
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        losses.append(loss.item())
+    report(f"{len(names)} features: loss {np.mean(losses[-100:]):.4f}")
+    return Round(
+        np.array(names), scaling, [(weight.detach().numpy(), bias.detach().numpy()) for weight, bias in layers]
+    )
