@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -11,8 +13,11 @@ import numpy as np
 
 from unburn.errors import UsageError
 from unburn.kernels.interface import FILL_PLANES
+from unburn.networks.hosted import paper_graph
 from unburn.networks.interface import READER_ROWS, Backend, NetworkName
 from unburn.networks.models import SIGNATURES, Models, Shape
+from unburn.networks.paper.ctpn import ctpn_input, find_text
+from unburn.networks.paper.edgeconnect import filled
 from unburn.pipeline.detect.working_size import WORKING_SIDE
 
 LARGEST = 1920, 1080
@@ -56,8 +61,8 @@ def compare(paper: Backend, ours: Backend, width: int, height: int, seconds: flo
 
     def timing(job: str, name: NetworkName, shape: Shape, both: bool = True) -> Timing:
         size = "x".join(str(side * (1 if name == "reader" else 2)) for side in shape[:1:-1])
-        theirs = _milliseconds(paper, name, shape, seconds)
-        return Timing(job, size, theirs, _milliseconds(ours, name, shape, seconds) if both else None)
+        theirs = _milliseconds(_paper_job(paper, name, shape), seconds)
+        return Timing(job, size, theirs, _milliseconds(_network_job(ours, name, shape), seconds) if both else None)
 
     return [
         timing("detect", "detector", packed(6, scale, scale)),
@@ -67,16 +72,35 @@ def compare(paper: Backend, ours: Backend, width: int, height: int, seconds: flo
     ]
 
 
-def _milliseconds(backend: Backend, name: NetworkName, shape: Shape, seconds: float) -> float:
-    """The median, after a run to warm up, waiting for the device each time."""
+def _paper_job(backend: Backend, name: NetworkName, shape: Shape) -> Callable[[], object]:
+    """On as many pixels as our network's input of that `shape` has."""
+    if name == "reader":
+        return _network_job(backend, name, shape)
+    graph, random = paper_graph(backend, name, backend.kernels.fork()), np.random.default_rng(0)
+    picture = random.random((6, *shape[2:]), np.float32)
+    if name == "detector":
+        return lambda: find_text(graph, ctpn_input(picture))
+    return partial(filled, graph, picture, random.integers(0, 2, shape[2:], np.uint8))
+
+
+def _network_job(backend: Backend, name: NetworkName, shape: Shape) -> Callable[[], object]:
     kernels = backend.kernels.fork()
     source, token = kernels.zeros(shape, np.float32), kernels.zeros((1,), np.uint8)
     kernels.upload(np.random.default_rng(0).random(shape, np.float32), source)
     run = backend.network(name).bind(kernels, source, SIGNATURES[name].new_outputs(kernels, source))
+
+    def run_and_wait() -> None:
+        run()
+        kernels.download(token)
+
+    return run_and_wait
+
+
+def _milliseconds(job: Callable[[], object], seconds: float) -> float:
+    """The median, after a run to warm up."""
     times: list[float] = []
     while len(times) < 2 or (sum(times[1:]) < seconds and len(times) <= _MOST_RUNS):
         began = time.perf_counter()
-        run()
-        kernels.download(token)
+        job()
         times.append(time.perf_counter() - began)
     return 1000 * median(times[1:])

@@ -17,7 +17,8 @@ from unburn.cues.cue import Line
 from unburn.errors import UsageError
 from unburn.kernels.picture import Picture
 from unburn.networks.interface import Backend
-from unburn.pipeline.read.reader import LEGIBLE, LineReader
+from unburn.pipeline.read.interface import LEGIBLE
+from unburn.pipeline.read.reader import LineReader
 from unburn.pipeline.read.spelling import one_script_per_word
 from unburn.sample import FPS
 

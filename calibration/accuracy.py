@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from unburn.kernels.cpu import CpuKernels
-from unburn.networks.interface import NetworkName
+from unburn.networks.interface import HostRun, NetworkName
+from unburn.networks.paper.ctpn import find_text
+from unburn.networks.paper.edgeconnect import filled
 
 from .recording import Recording, Trial
 
-Run = Callable[[np.ndarray], Sequence[np.ndarray]]
-Loss = Callable[[Run], float]
+Loss = Callable[[HostRun], float]
+Judge = Callable[[HostRun, Sequence[Recording]], Loss | None]
 
 _FRAMES_WITHOUT_PAST = 5
 _ROUNDING_ERROR = 1 / 12
@@ -31,15 +34,15 @@ class Measure:
     title: str
     unit: str
     budget: float
-    against: Callable[[Run, Sequence[Recording]], Loss | None]
+    against: Judge
     """From the floating-point network and the runs to check on. `None` if they hold nothing to judge by."""
 
 
-def _stroke_loss(reference: Run, recordings: Sequence[Recording]) -> Loss | None:
+def _stroke_loss(reference: HostRun, recordings: Sequence[Recording]) -> Loss | None:
     """Pixels lost or invented, whichever is more, on the strokes or on the lines' cores."""
     inputs = [source for recording in recordings for source in recording.inputs["detector"]]
 
-    def logits(run: Run) -> list[np.ndarray]:
+    def logits(run: HostRun) -> list[np.ndarray]:
         maps = zip(*map(run, inputs), strict=True)
         return [np.concatenate([output[:, 0].ravel() for output in outputs]) for outputs in maps]
 
@@ -53,13 +56,27 @@ def _stroke_loss(reference: Run, recordings: Sequence[Recording]) -> Loss | None
     return lambda run: max(map(share, expected, logits(run)))
 
 
-def _reading_loss(reference: Run, recordings: Sequence[Recording]) -> Loss | None:
+def _contour_loss(reference: HostRun, recordings: Sequence[Recording]) -> Loss | None:
+    """Pixels lost or invented, whichever is more, in the mask of CTPN's lines."""
+    inputs = [source for recording in recordings for source in recording.inputs["detector"]]
+
+    def strokes(run: HostRun) -> np.ndarray:
+        return np.concatenate([find_text(run, source)[1].ravel() for source in inputs])
+
+    def loss(run: HostRun) -> float:
+        given = strokes(run)
+        return float(100 * max((expected & ~given).sum(), (given & ~expected).sum()) / expected.sum())
+
+    return loss if inputs and (expected := strokes(reference)).any() else None
+
+
+def _reading_loss(reference: HostRun, recordings: Sequence[Recording]) -> Loss | None:
     """Characters read otherwise."""
     inputs = [source for recording in recordings for source in recording.inputs["reader"]]
     expected = [reference(source) for source in inputs]
     total = sum(len(_characters(classes[0])) for classes, _ in expected)
 
-    def loss(run: Run) -> float:
+    def loss(run: HostRun) -> float:
         errors = 0
         for source, (classes, confidence) in zip(inputs, expected, strict=True):
             given = np.where(confidence > _SURE, run(source)[0], classes)
@@ -74,12 +91,14 @@ def _characters(classes: np.ndarray) -> list[int]:
     return classes[(np.diff(classes, prepend=0) != 0) & (classes != 0)].tolist()
 
 
-def _fill_loss(reference: Run, recordings: Sequence[Recording]) -> Loss | None:
+def _fill_loss(
+    hole_psnr: Callable[[HostRun, Trial], float], reference: HostRun, recordings: Sequence[Recording]
+) -> Loss | None:
     """The fall in hole PSNR against the true picture, as a mean over the trials."""
     trials = [recording.trial for recording in recordings if recording.trial and len(recording.trial.frames) > 1]
 
-    def psnr(run: Run) -> float:
-        return float(np.mean(list(map(partial(_hole_psnr, run), trials))))
+    def psnr(run: HostRun) -> float:
+        return float(np.mean(list(map(partial(hole_psnr, run), trials))))
 
     if not trials:
         return None
@@ -87,16 +106,29 @@ def _fill_loss(reference: Run, recordings: Sequence[Recording]) -> Loss | None:
     return lambda run: expected - psnr(run)
 
 
-def _hole_psnr(run: Run, trial: Trial) -> float:
+def _hole_psnr(run: HostRun, trial: Trial) -> float:
     """Of a cue that follows a clean frame, and of one that starts with nothing remembered."""
     first, *later = trial.frames
     remembered = np.concatenate((first, np.ones_like(first[:1])))
     cues = (remembered, later), (0 * remembered, later[:_FRAMES_WITHOUT_PAST])
-    errors = [np.mean(list(_squared_errors(run, trial.hole, *cue))) + _ROUNDING_ERROR for cue in cues]
-    return float(np.mean(10 * np.log10(255**2 / np.array(errors))))
+    return float(np.mean([_psnr(list(_squared_errors(run, trial.hole, *cue))) for cue in cues]))
 
 
-def _squared_errors(run: Run, hole: np.ndarray, memory: np.ndarray, frames: list[np.ndarray]) -> Iterator[float]:
+def _edgeconnect_psnr(run: HostRun, trial: Trial) -> float:
+    hole, frames = trial.hole, trial.frames[:_FRAMES_WITHOUT_PAST]
+    return _psnr([_squared_error(filled(run, frame, hole), frame, hole) for frame in frames])
+
+
+def _psnr(squared_errors: Sequence[float]) -> float:
+    return float(10 * np.log10(255**2 / (np.mean(squared_errors) + _ROUNDING_ERROR)))
+
+
+def _squared_error(given: np.ndarray, true: np.ndarray, hole: np.ndarray) -> float:
+    """Of the luma in the hole, in 8-bit levels."""
+    return float(np.mean(((given[:4] - true[:4])[:, hole > 0] * 255) ** 2))
+
+
+def _squared_errors(run: HostRun, hole: np.ndarray, memory: np.ndarray, frames: list[np.ndarray]) -> Iterator[float]:
     """Each fill is the next one's memory, so errors add up as they would in a job."""
     step = CpuKernels().fill_step(*hole.shape)
     step.hole[...], step.memory[...] = hole, memory
@@ -106,11 +138,17 @@ def _squared_errors(run: Run, hole: np.ndarray, memory: np.ndarray, frames: list
         step.answer[...] = run(step.planes)[0]
         step.blend()
         step.memory[:6], step.memory[6] = np.rint(step.result[:6] * 255) / 255, step.result[6]
-        yield float(np.mean(((step.memory[:4] - frame[:4])[:, hole > 0] * 255) ** 2))
+        yield _squared_error(step.memory, frame, hole)
 
 
 MEASURES: dict[NetworkName, Measure] = {
     "detector": Measure("stroke recall", "points", 0.5, _stroke_loss),
     "reader": Measure("error rate", "points", 0.3, _reading_loss),
-    "filler": Measure("hole PSNR", "dB", 0.3, _fill_loss),
+    "filler": Measure("hole PSNR", "dB", 0.3, partial(_fill_loss, _hole_psnr)),
 }
+
+
+def measure_of(name: NetworkName, model: Path) -> Measure:
+    """CTPN and EdgeConnect have the same budgets as ours, and their own ways to a mask and to a picture."""
+    own: dict[str, Judge] = {"ctpn": _contour_loss, "edgeconnect": partial(_fill_loss, _edgeconnect_psnr)}
+    return replace(MEASURES[name], against=own.get(model.stem, MEASURES[name].against))

@@ -12,13 +12,12 @@ import onnx
 
 from unburn.errors import UsageError
 from unburn.export.precision import to_fp32
-from unburn.networks.hosted import graph_input, on_host
-from unburn.networks.interface import NetworkName
+from unburn.networks.interface import HostRun, NetworkName
 from unburn.networks.models import signature_of
 from unburn.networks.onnxruntime_runner import open_session
 from unburn.networks.ranges import Limits, Ranges, weights_digest
 
-from .accuracy import MEASURES, Run
+from .accuracy import MEASURES, measure_of
 from .activations import measure_limits, probe
 from .cpu_graph import to_cpu_int8
 from .layers import layers_of
@@ -66,14 +65,14 @@ class _Search:
         self._name, self._path, self._model = name, path, to_fp32(onnx.load(path))
         self._inputs = [source for recording in recordings[::2] for source in recording.inputs[name]]
         self._reference = self._runner(self._model)
-        loss = MEASURES[name].against(self._reference, recordings[1::2])
+        loss = measure_of(name, path).against(self._reference, recordings[1::2])
         if loss is None or not self._inputs:
             raise UsageError(
                 f"Too few subtitles were found to calibrate the {name} and then check it: that takes at least two "
                 f"stretches of {RUN_FRAMES} frames with subtitles. Give more or longer videos, or raise --runs."
             )
         self._loss = loss
-        self.limits = measure_limits(self._model, [graph_input(path, source) for source in self._inputs], method)
+        self.limits = measure_limits(self._model, self._inputs, method)
 
     def verdict(self, form: Form) -> Verdict:
         """The first within the budget, or else the closest."""
@@ -93,8 +92,10 @@ class _Search:
         """By the error that a layer causes when it alone is INT8, on inputs that the check does not use."""
         inputs = self._inputs[:: -(-len(self._inputs) // _RANKING_INPUTS)]
 
-        def outputs(run: Run) -> np.ndarray:
-            return np.concatenate([_what_counts(self._name, source, run(source)).ravel() for source in inputs])
+        def outputs(run: HostRun) -> np.ndarray:
+            return np.concatenate(
+                [_what_counts(self._name, self._path, source, run(source)).ravel() for source in inputs]
+            )
 
         def error(layer: str) -> float:
             graph = form(self._model, self.limits, self._work.keys() - {layer})
@@ -107,19 +108,22 @@ class _Search:
     def _work(self) -> dict[str, int]:
         """Each layer's multiplications."""
         layers = layers_of(self._model.graph)
-        source = graph_input(self._path, self._inputs[0])
-        results = probe(self._model, [layer.node.output[0] for layer in layers.values()])(source)
+        results = probe(self._model, [layer.node.output[0] for layer in layers.values()])(self._inputs[0])
         return {name: layers[name].weights.size * out[0, 0].size for name, out in zip(layers, results, strict=True)}
 
     def _share(self, float_layers: list[str]) -> float:
         return 1 - sum(self._work[layer] for layer in float_layers) / sum(self._work.values())
 
-    def _runner(self, model: onnx.ModelProto) -> Run:
+    def _runner(self, model: onnx.ModelProto) -> HostRun:
         session, signature = open_session(model.SerializeToString()), signature_of(self._name, self._path)
-        return on_host(self._path, lambda source: session.run(list(signature.outputs), {signature.source: source}))
+        return lambda source: session.run(list(signature.outputs), {signature.source: source})
 
 
-def _what_counts(name: NetworkName, source: np.ndarray, outputs: Sequence[np.ndarray]) -> np.ndarray:
+def _what_counts(name: NetworkName, model: Path, source: np.ndarray, outputs: Sequence[np.ndarray]) -> np.ndarray:
+    if model.stem == "ctpn":
+        return outputs[0]
+    if model.stem == "edgeconnect":
+        return outputs[0] * source[:, 4:]  # The picture, in the hole.
     if name == "reader":
         return outputs[1]
     if name == "filler":

@@ -14,8 +14,7 @@ from unburn.errors import UnburnError, UsageError
 from unburn.kernels.cache import write_whole
 from unburn.kernels.cuda import CudaError, CudaKernels, open_gpu
 from unburn.networks.checks import TOLERANCES, disagreement, outputs_of
-from unburn.networks.hosted import graph_input
-from unburn.networks.interface import NetworkName
+from unburn.networks.interface import HostRun, NetworkName
 from unburn.networks.models import SIGNATURES, Models, signature_of
 from unburn.networks.onnxruntime_runner import OnnxRuntimeNetwork, open_session
 from unburn.networks.tensorrt_library import FLAVOURS, TensorRt, open_tensorrt
@@ -26,8 +25,7 @@ from .precision import converted
 from .samples import gather_inputs
 from .weights import load_network
 
-Run = Callable[[np.ndarray], Sequence[np.ndarray]]
-Builder = Callable[[NetworkName, Path, str], tuple[bytes, Run | None]]
+Builder = Callable[[NetworkName, Path, str], tuple[bytes, HostRun | None]]
 
 
 @dataclass(frozen=True)
@@ -47,7 +45,7 @@ def engine_builder(architecture: int | None) -> Builder:
     except CudaError as error:
         raise UsageError(f"there is no usable GPU ({error}); --compute-capability builds without one") from error
 
-    def build(name: NetworkName, model: Path, precision: str) -> tuple[bytes, Run]:
+    def build(name: NetworkName, model: Path, precision: str) -> tuple[bytes, HostRun]:
         network = TensorRtNetwork(library, gpu, name, model, precision)
         return network.plan, partial(outputs_of, network, name, CudaKernels(gpu), model=model)
 
@@ -64,7 +62,7 @@ def export_all(
     for path in paths.values():
         if path.exists() and not overwrite:
             raise UsageError(f"{path} exists. Pass --overwrite to replace it.")
-    inputs = {name: [graph_input(models.file(name), x) for x in given] for name, given in gather_inputs().items()}
+    inputs = gather_inputs(from_paper=models.from_paper)
     expected = {name: _in_pytorch(name, models, inputs[name]) for name in SIGNATURES}
     for (name, precision, kind), path in paths.items():
         content, run = (engines if engines and kind == "engine" else _graph)(name, models.file(name), precision)
@@ -88,7 +86,7 @@ def _in_pytorch(name: NetworkName, models: Models, inputs: Sequence[np.ndarray])
     return [[output.numpy() for output in network.infer(torch.from_numpy(source))] for source in inputs]
 
 
-def _graph(name: NetworkName, model: Path, precision: str) -> tuple[bytes, Run]:
+def _graph(name: NetworkName, model: Path, precision: str) -> tuple[bytes, HostRun]:
     content = converted(model, precision).SerializeToString()
     session, signature = open_session(content), signature_of(name, model)
     return content, lambda source: session.run(list(signature.outputs), {signature.source: source})

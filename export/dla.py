@@ -38,6 +38,8 @@ def export_for_dla(
     except (ImportError, CudaError) as error:
         raise UsageError(f"A DLA engine is built on the Jetson that will run it, with its TensorRT: {error}") from error
     cpu = open_backend("cpu", "fp32", models)
+    if "detector" in cpu.from_paper:
+        raise UsageError(f"{models}: CTPN is not exported for a DLA; only unburn's own detector is")
     source = _sample_frame(cpu, Box(0, 0, width, height))
     expected = outputs_of(cpu.network("detector"), "detector", cpu.kernels, source)
     with queue.gpu:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from unburn.media.pixels import view
 from unburn.networks import open_backend
 from unburn.networks.interface import Network, NetworkName
 from unburn.networks.models import SIGNATURES
+from unburn.networks.paper.ctpn import ctpn_input
 from unburn.pipeline.frame import OwnFrame
 from unburn.pipeline.options import StreamOptions
 from unburn.pipeline.stream import Stream
@@ -43,10 +44,22 @@ class Noting:
         return note_and_run
 
 
-def gather_inputs(video: Path = SAMPLE_CLIP, count: int = 3, seconds: float = 2) -> dict[NetworkName, list[np.ndarray]]:
-    """Up to `count` inputs of each network from the start of `video`. The shipped networks drive the pipeline."""
+class _Idle:
+    """Stands in for a network whose answers do not matter."""
+
+    def bind(self, kernels: Kernels, source: Array, outputs: Sequence[Array]) -> Callable[[], None]:
+        return lambda: None
+
+
+def gather_inputs(
+    video: Path = SAMPLE_CLIP, count: int = 3, seconds: float = 2, from_paper: Collection[NetworkName] = ()
+) -> dict[NetworkName, list[np.ndarray]]:
+    """Up to `count` inputs of each network from the start of `video`, for the paper's in place of those `from_paper`.
+    The shipped detector drives the pipeline, so that there is text to read and to fill whatever the weights."""
     backend = open_backend("cpu")
     noting = {name: Noting(backend.network(name), count) for name in SIGNATURES}
+    if "filler" in from_paper:
+        backend, noting["filler"] = replace(backend, from_paper=frozenset(["filler"])), Noting(_Idle(), count)
     stream: Stream[OwnFrame] = Stream(replace(backend, network=noting.__getitem__), StreamOptions())
     with stream, av.open(video) as container:
         for frame in container.decode(video=0):
@@ -57,4 +70,7 @@ def gather_inputs(video: Path = SAMPLE_CLIP, count: int = 3, seconds: float = 2)
             frame.make_writable()
             stream.push(OwnFrame(time, view(frame)))
         stream.finish(seconds)
-    return {name: network.inputs for name, network in noting.items()}
+    inputs = {name: network.inputs for name, network in noting.items()}
+    if "detector" in from_paper:
+        inputs["detector"] = [ctpn_input(packed) for (packed,) in inputs["detector"]]
+    return inputs

@@ -35,7 +35,7 @@ def baseline(
     check_size(*(sides := picture_size("--size", size)))
     if models:
         files = Models.open(models)
-        if missing := [f"{stem}.onnx" for name, stem in PAPER_STEMS.items() if files.file(name).stem != stem]:
+        if missing := [f"{stem}.onnx" for name, stem in PAPER_STEMS.items() if name not in files.from_paper]:
             raise UsageError(f"{models}: lacks {' and '.join(missing)}")
     elif not find_spec("torch"):
         raise UsageError("Making the paper's networks needs PyTorch: pip install torch")

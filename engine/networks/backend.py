@@ -14,13 +14,13 @@ from pathlib import Path
 from unburn.errors import UnburnError, UsageError
 from unburn.jetson import is_jetson
 from unburn.kernels.cpu import CpuKernels
-from unburn.kernels.cuda import CudaError, Gpu, open_gpu
+from unburn.kernels.cuda import CudaError, CudaKernels, Gpu, open_gpu
 from unburn.kernels.interface import Kernels
 
 from .checks import self_check
-from .hosted import OnHost, for_pipeline, gpu_kernels
+from .hosted import OnHost
 from .interface import Backend, Network, NetworkName
-from .models import ALL_SIGNATURES, SIGNATURES, Models
+from .models import SIGNATURES, Models
 from .onnxruntime_runner import OnnxRuntimeNetwork
 from .ranges import Ranges
 from .tensorrt_library import FLAVOURS, open_tensorrt
@@ -97,14 +97,18 @@ def _open_cpu(models: Models, ranges: Mapping[NetworkName, Ranges], asked: str, 
     if asked != "fp32" and without:
         precision = "mixed" if ranges else precision
         reason += f"; FP32 for the {' and the '.join(without)}, whose weights have no INT8 ranges"
-    loader = _adapted(_cpu_loader(models, ranges), models)
-    remembers = models.file("filler").stem == "filler"
-    return Backend("cpu", "onnxruntime", precision, reason, CpuKernels(), loader, *models.reading, remembers)
-
-
-def _adapted(load: Loader, models: Models) -> Loader:
-    files = {name: models.file(name) for name in ALL_SIGNATURES}
-    return lambda name: for_pipeline(load(name), name, files[name])
+    loader = _cpu_loader(models, ranges)
+    return Backend(
+        "cpu",
+        "onnxruntime",
+        precision,
+        reason,
+        CpuKernels(),
+        loader,
+        *models.reading,
+        models.from_paper,
+        reuses_answers=True,
+    )
 
 
 def _cpu_loader(models: Models, ranges: Mapping[NetworkName, Ranges]) -> Loader:
@@ -134,7 +138,7 @@ def _open_default(gpu: Gpu, models: Models, runners: list[str]) -> Backend:
 
 def _open_cuda(gpu: Gpu, models: Models, precision: str, runners: list[str]) -> Backend:
     """All three networks are loaded and checked now: later it would be too late to give way."""
-    kernels, reference = gpu_kernels(gpu, models), _cpu_loader(models, {})
+    kernels, reference = CudaKernels(gpu), _cpu_loader(models, {})
     missing, failures = [], []
     for runner in runners:
         try:
@@ -157,8 +161,10 @@ def _open_cuda(gpu: Gpu, models: Models, precision: str, runners: list[str]) -> 
             continue
         passed_over = failures or (["TensorRT is not installed"] if missing and runner == "torch" else [])
         reason = f"{gpu.name}, {title}, {precision.upper()}" + (f" ({'; '.join(passed_over)})" if passed_over else "")
-        loader = _adapted(_with_spotter(networks, load, reference, kernels, models, precision), models)
-        return Backend(f"cuda:{gpu.ordinal}", runner, precision, reason, kernels, loader, *models.reading)
+        loader = _with_spotter(networks, load, reference, kernels, models, precision)
+        return Backend(
+            f"cuda:{gpu.ordinal}", runner, precision, reason, kernels, loader, *models.reading, models.from_paper
+        )
     raise CudaError("; ".join(failures + ([f"not installed: {', '.join(missing)}"] if missing else [])))
 
 

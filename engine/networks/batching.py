@@ -51,6 +51,8 @@ def batched(backend: Backend, streams: int, wait_ms: float | None = None) -> Bac
         return backend
     gathering, networks = _Gathering(wait_ms / 1000, min(streams, MOST_IN_BATCH)), {}
     for name in LARGEST_BATCHES:
+        if name in backend.from_paper:
+            continue
         network = backend.network(name)
         try:
             _check_batches(backend, name)  # Now, since it may build an engine, and no stream is to wait for that.

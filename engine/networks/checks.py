@@ -14,9 +14,11 @@ from unburn.kernels.cpu import CpuKernels
 from unburn.kernels.interface import Kernels
 from unburn.kernels.picture import Picture
 
-from .hosted import graph_input
+from .hosted import run_from_host
 from .interface import READER_ROWS, Network, NetworkName
 from .models import ALL_SIGNATURES, Signature, signature_of
+from .paper.ctpn import ctpn_input
+from .paper.edgeconnect import edgeconnect_input
 
 TOLERANCES = {"fp32": 0.01, "fp16": 0.05, "int8": 0.1}
 """For `disagreement`. A GPU's FP32 convolutions round their inputs to 10 bits (TF32). INT8's only catches a broken
@@ -28,11 +30,7 @@ def outputs_of(
     network: Network, name: NetworkName, kernels: Kernels, source: np.ndarray, model: Path | None = None
 ) -> list[np.ndarray]:
     """One run, from host memory to host memory. Name the `model` of a graph that may have tensors of its own."""
-    given = kernels.zeros(source.shape, np.float32)
-    kernels.upload(source, given)
-    outputs = (signature_of(name, model) if model else ALL_SIGNATURES[name]).new_outputs(kernels, given)
-    network.bind(kernels, given, outputs)()
-    return [kernels.download(output) for output in outputs]
+    return run_from_host(network, signature_of(name, model) if model else ALL_SIGNATURES[name], kernels, source)
 
 
 def disagreement(
@@ -57,7 +55,7 @@ def self_check(
 ) -> None:
     """Compare `network` with the CPU's `reference` on a drawn subtitle: run plainly, and then replayed."""
     signature = signature_of(name, model)
-    source = graph_input(model, _drawn_input(name, signature))
+    source = _drawn_input(name, model.stem, signature)
     expected = outputs_of(reference, name, CpuKernels(), source, model)
     given = kernels.zeros(source.shape, np.float32)
     kernels.upload(source, given)
@@ -74,7 +72,7 @@ def self_check(
             raise UnburnError(f"its {name} fails the self-check, differing from the CPU's by {gap:.0%}")
 
 
-def _drawn_input(name: NetworkName, signature: Signature) -> np.ndarray:
+def _drawn_input(name: NetworkName, stem: str, signature: Signature) -> np.ndarray:
     rows, columns = READER_ROWS, 128
     luma = np.tile(np.linspace(40, 160, columns).astype(np.uint8), (rows, 1))
     clean = luma.copy()
@@ -88,7 +86,9 @@ def _drawn_input(name: NetworkName, signature: Signature) -> np.ndarray:
     picture, step = Picture(luma, grey, grey), kernels.fill_step(*grey.shape)
     kernels.pack(picture, picture.box, step.now)
     if name in ("detector", "spotter"):
-        return step.now[None]
+        return ctpn_input(step.now) if stem == "ctpn" else step.now[None]
     kernels.widen((luma != clean).view(np.uint8), 1, step.hole)
+    if stem == "edgeconnect":
+        return edgeconnect_input(step.now, step.hole)
     step.prepare()
     return step.planes

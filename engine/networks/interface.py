@@ -7,12 +7,16 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
+import numpy as np
+
 from unburn.kernels.interface import FILL_PLANES, Kernels
 from unburn.kernels.picture import Array
 
 NetworkName = Literal["detector", "reader", "filler", "spotter"]
 """The spotter finds scene text too. Only `unburn text` needs it, so nothing else loads it."""
 BatchCounts = Mapping[NetworkName, Mapping[int, int]]
+HostRun = Callable[[np.ndarray], Sequence[np.ndarray]]
+"""A graph, from its input to its outputs, all in host memory."""
 
 MAX_DETECTOR_SIDE = 1024
 """Packed, so half the scaled picture's side."""
@@ -61,6 +65,8 @@ class Network(Protocol):
         (or the channels, rows and stride of another `ReaderForm`)
     filler: `planes` (N, 24, H, W), sides multiples of 16 -> `answer` (N, 8, H, W)
     spotter: `packed` as for the detector -> `text` (N, 7, H/2, W/2), which `unburn.text.outlines` describes
+
+    CTPN and EdgeConnect have tensors of their own, which `models.signature_of` gives.
     """
 
     def bind(self, kernels: Kernels, source: Array, outputs: Sequence[Array]) -> Callable[[], None]:
@@ -84,6 +90,8 @@ class Backend:
     alphabet: Sequence[str]
     """The reader's class k is `alphabet[k - 1]`."""
     reader_form: ReaderForm = field(default_factory=ReaderForm)
+    from_paper: frozenset[NetworkName] = frozenset()
+    """The networks for which the paper's stand in: CTPN, CRNN or EdgeConnect."""
     reuses_answers: bool = False
     """Whether the filler's last answer may stand in where its memory still fits. On a GPU, deciding would cost more."""
     batches: BatchCounts = field(default_factory=dict)

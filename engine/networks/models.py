@@ -152,6 +152,10 @@ def signature_of(name: NetworkName, model: Path) -> Signature:
     return _OWN_SIGNATURES.get(model.stem, ALL_SIGNATURES[name])
 
 
+def paper_signature(name: NetworkName) -> Signature:
+    return _OWN_SIGNATURES.get(PAPER_STEMS[name], SIGNATURES[name])
+
+
 @dataclass(frozen=True)
 class Models:
     """A folder of `NAME.onnx` files, or of the paper's networks, with `alphabet.txt` beside the reader's."""
@@ -196,6 +200,10 @@ class Models:
     def alphabet(self) -> str:
         """Of a reader of our own training."""
         return self.file("reader").with_name(self.alphabet_path.name).read_bytes().decode()
+
+    @property
+    def from_paper(self) -> frozenset[NetworkName]:
+        return frozenset(name for name, stem in PAPER_STEMS.items() if self.file(name).stem == stem)
 
     def is_ppocr(self, name: NetworkName) -> bool:
         return self.file(name).stem == "ppocr"

@@ -9,7 +9,8 @@ import numpy as np
 from unburn.kernels.interface import Kernels
 from unburn.kernels.picture import Picture
 from unburn.networks.interface import Backend, ReaderForm
-from unburn.pipeline.read.reader import LineReader, Reading
+from unburn.pipeline.read.interface import Reading
+from unburn.pipeline.read.reader import LineReader
 from unburn.pipeline.read.spelling import one_script_per_word
 from unburn.pipeline.read.voting import consensus
 

@@ -15,7 +15,7 @@ import numpy as np
 from rapidfuzz import fuzz
 
 from unburn.media.spans import Span
-from unburn.pipeline.read.reader import Reading
+from unburn.pipeline.read.interface import Reading
 from unburn.pipeline.read.voting import consensus, most_typical
 
 from .found import Kind, Stay, TextLine

@@ -30,7 +30,7 @@ def real_inputs():
 def bundle(torch, real_inputs, monkeypatch):
     from unburn.export import bundle
 
-    monkeypatch.setattr(bundle, "gather_inputs", lambda: real_inputs)
+    monkeypatch.setattr(bundle, "gather_inputs", lambda **_: real_inputs)
     return bundle
 
 

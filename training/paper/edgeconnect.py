@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
 from random import Random
 
 import cv2
@@ -15,15 +15,17 @@ from torch.nn.utils.parametrizations import spectral_norm
 
 from unburn.export.networks import Definition
 from unburn.export.paper.networks import EdgeConnect, Vgg16, grey
-from unburn.kernels.interface import FILL_ANSWERS
+from unburn.kernels.cpu import CpuKernels
 from unburn.networks import rgb as colours
+from unburn.networks.hosted import paper_graph
+from unburn.networks.paper import edgeconnect
 from unburn.networks.paper.contours import edge_map
 
 from ..data.damage import packed
 from ..data.pack import Pack
-from ..data.scenes import draw_scene
+from ..data.scenes import Moment, draw_scene
 from ..tasks.filler import FillerTask
-from ..tasks.task import Batch, Figures, Sample, Task
+from ..tasks.task import Batch, Figures, Sample, Task, backend_of
 from .learner import Learner, descend
 
 _MATCHING_WEIGHT = 10
@@ -31,7 +33,6 @@ _ADVERSARIAL_WEIGHT, _PERCEPTUAL_WEIGHT, _STYLE_WEIGHT = 0.1, 0.1, 250
 _JOINT_FROM, _SLOWEST_FROM = 0.6, 0.9
 """Shares of the run. The rate falls tenfold at each."""
 _CRITIC_RATE = 0.1
-_GATE = 6
 _LEAST_GAIN = -3
 """In dB over smoothing. A fixed PSNR would not do: on dull footage, untrained weights reach one with their grey."""
 
@@ -52,24 +53,21 @@ class EdgeConnectTask(FillerTask):
         return [{"source": np.stack((*rgb, edge_map(colours.grey(rgb)), hole)).astype(np.float16)}]
 
     def validate(self, network: Definition) -> Figures:
-        figures = super().validate(network)
+        graph = paper_graph(backend_of(network), "filler", CpuKernels())
+        figures = self.score(partial(_frame_by_frame, partial(edgeconnect.filled, graph)))
         return figures | {"over_smoothing": figures["hole_psnr"] - self._smoothing_psnr}
 
     @cached_property
     def _smoothing_psnr(self) -> float:
-        return super().validate(_Smoothing())["hole_psnr"]
+        return self.score(partial(_frame_by_frame, edgeconnect.smoothed))["hole_psnr"]
 
 
-class _Smoothing(Definition):
-    """Leaves in each hole the smooth guess that the pipeline puts there."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.answer = nn.Parameter(torch.zeros(FILL_ANSWERS, 1, 1), requires_grad=False)
-        self.answer[_GATE] = -100  # EdgeConnect has no memory either.
-
-    def forward(self, planes: Tensor) -> Tensor:
-        return self.answer.expand(len(planes), -1, *planes.shape[2:])
+def _frame_by_frame(fill: Callable[[np.ndarray, np.ndarray], np.ndarray], scene: list[Moment]) -> Iterator[np.ndarray]:
+    for moment in scene:
+        picture = packed(moment.burned) / np.float32(255)
+        hole = np.zeros(picture.shape[1:], np.uint8)
+        CpuKernels().widen(moment.strokes, 1, hole)
+        yield fill(picture, hole).clip(0, 1) if hole.any() else picture
 
 
 class PatchCritic(nn.ModuleList):

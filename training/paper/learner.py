@@ -1,4 +1,4 @@
-"""What the three share: a network with its optimisers, and the way it is shown to validation."""
+"""What the three share: a network with its optimisers."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import ClassVar
 
-import numpy as np
 import torch
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
@@ -15,8 +14,6 @@ from torch import Tensor, nn
 from unburn.errors import UsageError
 from unburn.export.networks import Definition
 from unburn.export.paper.networks import Vgg16
-from unburn.export.weights import stem_of
-from unburn.networks.hosted import on_host
 
 from ..tasks.task import Batch, Figures, Task
 
@@ -47,21 +44,6 @@ def descend(optimiser: torch.optim.Optimizer, loss: Tensor, rate: float) -> floa
     loss.backward()
     optimiser.step()
     return float(loss.detach())
-
-
-class WithHostSteps(Definition):
-    """A network with the pipeline's tensors, so that it is validated as it will be used."""
-
-    def __init__(self, network: Definition) -> None:
-        super().__init__()
-        self.network, self.alphabet = network, getattr(network, "alphabet", "")
-
-    def infer(self, source: Tensor) -> tuple[Tensor, ...]:
-        def run_graph(given: np.ndarray) -> list[np.ndarray]:
-            return [result.cpu().numpy() for result in self.network.infer(torch.from_numpy(given).to(source))]
-
-        run = on_host(Path(stem_of(type(self.network))), run_graph)
-        return tuple(map(torch.from_numpy, run(source.cpu().numpy())))
 
 
 def imagenet_vgg(path: Path | None) -> Vgg16:

@@ -18,7 +18,7 @@ from unburn.networks.models import Models
 from ..data.pack import Pack
 from ..loop import describe, open_device
 from ..pool import Pool
-from .learner import Learner, WithHostSteps
+from .learner import Learner
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def train(learner: Learner, pack: Pack, folder: Path, options: PaperOptions, rep
             raise UnburnError(f"Training diverged at step {step}; run it again with another --seed")
         if step % options.validate_every and step < options.steps:
             continue
-        figures = task.validate(WithHostSteps(learner.eval().network))
+        figures = task.validate(learner.eval().network)
         report(f"step {step}: loss {loss:.4f}, held out: {describe(figures)}")
         _save(learner, checkpoint, (step, pool.next_draw, best))  # So that weights are never there without one.
         if learner.is_usable(figures) and figures["error"] < best:

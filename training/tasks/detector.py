@@ -17,7 +17,7 @@ from torch.nn import functional
 from unburn.export.networks import Definition
 from unburn.kernels.picture import Box
 from unburn.pipeline.detect.interface import SURE
-from unburn.pipeline.detect.unet import UnetDetector
+from unburn.pipeline.detect.open import open_detector
 
 from ..data.damage import packed
 from ..data.pages import Page, draw_pages
@@ -66,7 +66,7 @@ class DetectorTask(Task):
 
     def validate(self, network: Definition) -> Figures:
         backend, whole = backend_of(network), Box(0, 0, *_VALIDATION_SIZE[::-1])
-        detector = UnetDetector(backend, backend.kernels)
+        detector = open_detector(backend, backend.kernels)
         counts: Counter[str] = Counter()
         for page in self._pages:
             found = detector.detect(page.picture, whole)

@@ -7,7 +7,7 @@ the way become the samples. So it meets its own old mistakes, and only the final
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from random import Random
 from statistics import fmean
@@ -83,10 +83,14 @@ class FillerTask(Task):
         return [draw_scene(self.held_out, Random(seed), _VALIDATION_FRAMES) for seed in self.validation_seeds]
 
     def validate(self, network: Definition) -> Figures:
+        return self.score(lambda scene: (step.result for _, step in play(network, scene, radius=1)))
+
+    def score(self, clean: Callable[[list[Moment]], Iterable[np.ndarray]]) -> Figures:
+        """`clean` gives a scene's packed pictures, in 0..1."""
         psnrs, flickers = [], []
         for scene in self._scenes:
-            played = play(network, scene, radius=1)
-            errors = np.stack([step.result[:4] * 255 - packed(moment.clean)[:4] for moment, step in played])
+            cleaned = zip(scene, clean(scene), strict=True)
+            errors = np.stack([picture[:4] * 255 - packed(moment.clean)[:4] for moment, picture in cleaned])
             strokes = np.stack([[m.strokes[y::2, x::2] for y in range(2) for x in range(2)] for m in scene]) > 0
             if strokes[1:].any():
                 psnrs.append(10 * np.log10(255**2 / (np.mean(errors[strokes] ** 2) + 1)))

@@ -18,7 +18,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from unburn.export.networks import Definition, Reader
-from unburn.pipeline.read.reader import LEGIBLE, LineReader
+from unburn.pipeline.read.interface import LEGIBLE
+from unburn.pipeline.read.reader import LineReader
 
 from ..data.pack import Pack
 from ..data.phrases import WIDE

@@ -78,8 +78,9 @@ class _TorchNetwork:
 
 def backend_of(network: Definition) -> Backend:
     """The pipeline's view of a network in training."""
-    runner = _TorchNetwork(network)
-    return Backend("cpu", "torch", "fp32", "training", CpuKernels(), lambda _: runner, getattr(network, "alphabet", ""))
+    runner, alphabet = _TorchNetwork(network), getattr(network, "alphabet", "")
+    from_paper = frozenset([network.name] if network.from_paper else [])
+    return Backend("cpu", "torch", "fp32", "training", CpuKernels(), lambda _: runner, alphabet, from_paper=from_paper)
 
 
 def per_sample(batch: Tensor, low: float, high: float) -> Tensor:

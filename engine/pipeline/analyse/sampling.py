@@ -14,7 +14,8 @@ from unburn.networks.interface import Backend
 
 from ..detect.working_size import WorkingSize
 from ..geometry import thickness
-from ..read.reader import LineReader, Reading
+from ..read.interface import Reading
+from ..read.open import open_reader
 from .follower import Follower
 from .history import History
 
@@ -48,7 +49,7 @@ class Samples:
 class Sampler:
     def __init__(self, backend: Backend, kernels: Kernels) -> None:
         self._kernels, self._worker_kernels = kernels, kernels.fork()
-        self._cropper, self._reader = LineReader(backend, kernels), LineReader(backend, self._worker_kernels)
+        self._cropper, self._reader = open_reader(backend, kernels), open_reader(backend, self._worker_kernels)
         self._worker = ThreadPoolExecutor(1, "unburn-read")
         self._queued: deque[Future[None]] = deque()
         self.open: dict[Follower, Samples | None] = {}

@@ -3,31 +3,23 @@
 from __future__ import annotations
 
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
 from unburn.kernels.interface import Kernels
 from unburn.kernels.picture import Array, Box, Picture
-from unburn.networks.interface import Backend, ReaderForm
+from unburn.networks.interface import Backend
 
 from .bidi import logical_order
+from .interface import LEGIBLE, Reading
 
-LEGIBLE = ReaderForm.legible
-"""Below this confidence a reading is nonsense, as it is for a script that the reader does not know."""
 _PADDING = 16
 _CELL_HEIGHT = 1.12
 """Of a square character's line, over its width."""
 
 
-class Reading(NamedTuple):
-    text: str
-    confidence: float
-    """On the built-in reader's scale, so that one threshold tells what is legible."""
-
-
 class LineReader:
-    """Crops may be made on one queue and read on another, with a reader for each."""
+    """A `Reader` for networks that give a class for each step along the line."""
 
     def __init__(self, backend: Backend, kernels: Kernels) -> None:
         self._backend, self._kernels, self._form = backend, kernels, backend.reader_form

@@ -9,7 +9,7 @@ from heapq import nlargest
 import numpy as np
 from rapidfuzz.distance import LCSseq, Levenshtein
 
-from .reader import Reading
+from .interface import Reading
 
 _MOST_VOTERS = 24
 _MOST_ROUNDS = 4

@@ -1,6 +1,8 @@
-"""CTPN, CRNN and EdgeConnect have the paper's layers, and serve the pipeline as its own networks do."""
+"""CTPN, CRNN and EdgeConnect have the paper's layers, and plug into the pipeline."""
 
 import json
+import shutil
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -15,8 +17,12 @@ import torch
 from torch import nn
 
 from unburn.bench import baseline
+from unburn.calibration.accuracy import measure_of
 from unburn.calibration.activations import measure_limits
+from unburn.calibration.calibrate import calibrate
 from unburn.calibration.folder import write_network
+from unburn.calibration.recording import Recording, Trial
+from unburn.cli import main
 from unburn.cli.app import app
 from unburn.errors import UsageError
 from unburn.export import bundle
@@ -28,20 +34,31 @@ from unburn.export.samples import gather_inputs
 from unburn.export.weights import load_network, save_network
 from unburn.kernels.cpu import CpuKernels
 from unburn.kernels.picture import Box, Picture
+from unburn.media.spans import Span
 from unburn.networks import open_backend
 from unburn.networks.backend import GPU_RUNNERS
+from unburn.networks.batching import batched
 from unburn.networks.checks import outputs_of
+from unburn.networks.hosted import paper_graph
 from unburn.networks.models import PAPER_STEMS, Models, signature_of
 from unburn.networks.onnxruntime_runner import OnnxRuntimeNetwork
 from unburn.networks.paper.contours import contour_mask
+from unburn.networks.paper.ctpn import ctpn_input
+from unburn.networks.paper.edgeconnect import edgeconnect_input
 from unburn.networks.paper.proposals import ANCHOR_HEIGHTS, linked_lines
-from unburn.networks.paper.steps import EdgeConnectSteps
 from unburn.networks.ranges import Ranges, weights_digest
 from unburn.networks.rgb import packed_yuv, unpacked_rgb
 from unburn.networks.tensorrt_library import open_tensorrt
-from unburn.pipeline.detect import Detector
+from unburn.pipeline.detect.open import open_detector
+from unburn.pipeline.erase.holes import Holes
+from unburn.pipeline.erase.interface import Surroundings
+from unburn.pipeline.erase.open import open_inpainter
+from unburn.pipeline.plan.mask import Mask
+from unburn.pipeline.plan.overlays import Look
+from unburn.sample import SAMPLE_CLIP
 
 NARROW = (4, 4, 8, 8)
+HOLE = Box(24, 8, 104, 26)
 
 
 @pytest.fixture(scope="module")
@@ -62,17 +79,42 @@ def lettered(rows=32, columns=128):
     return luma
 
 
-def filled(backend, remembered=0.0):
+def picture_on(kernels, luma):
+    """A copy, with grey chroma."""
+    grey = np.full((len(luma) // 2, luma.shape[1] // 2), 128, np.uint8)
+    planes = [kernels.zeros(plane.shape, np.uint8) for plane in (luma, grey, grey)]
+    for plane, out in zip((luma, grey, grey), planes, strict=True):
+        kernels.upload(plane, out)
+    return Picture(*planes)
+
+
+def detected(backend, luma, rows=None):
     kernels = backend.kernels.fork()
-    step, hole = kernels.fill_step(16, 32), np.zeros((16, 32), np.uint8)
-    hole[6:10, 8:24] = 1
-    kernels.upload(hole, step.hole)
-    kernels.upload(np.random.default_rng(0).uniform(0.4, 0.6, (6, 16, 32)).astype(np.float32), step.now)
-    kernels.assign(remembered, step.memory)
-    network = backend.network("filler").bind(kernels, step.planes, (step.answer,))
-    run = kernels.replayable(lambda: (step.prepare(), network(), step.blend()))
-    run(), run()
-    return kernels.download(step.result)[:6].copy(), kernels.download(step.planes).copy(), hole > 0
+    picture = picture_on(kernels, luma)
+    return open_detector(backend, kernels).detect(picture, rows or picture.box)
+
+
+def filled(backend, *frames):
+    """The last frame's luma, with `HOLE` filled in each. One window covers the picture."""
+    kernels = backend.kernels.fork()
+    pictures = [picture_on(kernels, luma) for luma in frames]
+    inpainter, holes = open_inpainter(backend, kernels, pictures[0]), Holes(kernels, pictures[0].box)
+    holes.draw([Look(Span(), Box(0, 0, 0, 0), Mask.of(np.ones((HOLE.height, HOLE.width), bool), HOLE))])
+    for picture in pictures:
+        inpainter.fill(picture, holes, Surroundings(True, list, True, False, lambda stage: None))
+    return kernels.download(pictures[-1].y).astype(int)
+
+
+def packed(luma):
+    out, kernels = np.zeros((6, len(luma) // 2, luma.shape[1] // 2), np.float32), CpuKernels()
+    kernels.pack(picture_on(kernels, luma), Box(0, 0, *luma.shape[::-1]), out)
+    return out
+
+
+def half_size_hole():
+    hole = np.zeros((16, 64), np.uint8)
+    hole[HOLE.coarse(2, 2).slices] = 1
+    return hole
 
 
 def test_the_layers_are_the_papers():
@@ -107,32 +149,63 @@ def test_packed_yuv_survives_rgb():
 
 
 def test_the_pipeline_gets_ctpns_lines_and_the_contour_mask(models):
-    backend, luma, grey = open_backend("cpu", models=models), lettered(), np.full((16, 64), 128, np.uint8)
-    picture = Picture(luma, grey, grey)
-    sighting = Detector(backend, CpuKernels(), picture.box).look_afresh(picture, picture.box)
-    assert [line & Box(8, 0, 120, 32) for line in sighting.lines] == [Box(8, 0, 120, 16), Box(8, 16, 120, 32)]
-    assert (sighting.logits[luma > 110] > 0).mean() > 0.9  # These boxes cut through glyphs, and open their contours.
-    assert (sighting.logits[:, :20] < 0).all()
+    luma = lettered()
+    found = detected(open_backend("cpu", models=models), luma)
+    assert sorted(line.box & Box(8, 0, 120, 32) for line in found.lines) == [Box(8, 0, 120, 16), Box(8, 16, 120, 32)]
+    logits = found.logits(Box(0, 0, 128, 32))
+    assert (logits[luma > 110] > 0).mean() > 0.9  # These boxes cut through glyphs, and open their contours.
+    assert (logits[:, :20] < 0).all()
 
 
-def test_the_pipeline_fills_with_edgeconnects_picture_whatever_it_remembers(models):
+def test_ctpn_looks_only_around_the_rows_asked_for(models):
+    luma = np.vstack([lettered()] * 6)
+    found = detected(open_backend("cpu", models=models), luma, Box(0, 100, 128, 108))
+    assert [(line.box.top, line.box.bottom) for line in found.lines] == [(96, 112)]
+    marked = np.flatnonzero((found.logits(Box(0, 0, 128, 192)) > 0).any(1))
+    assert 0 < found.band.top <= marked[0] < 100 < marked[-1] < found.band.bottom < 192
+
+
+def test_the_holes_get_edgeconnects_picture_whatever_came_before(models):
+    backend, luma = open_backend("cpu", "fp32", models), lettered()
     network = load_network("filler", models).requires_grad_(False)
-    for remembered in (0, 0.5):
-        result, planes, hole = filled(open_backend("cpu", models=models), remembered)
-        wanted = packed_yuv(network(torch.from_numpy(EdgeConnectSteps().before(planes))).numpy())[0]
-        assert np.abs(result - wanted)[:, hole].max() < 1e-3
+    phases = packed_yuv(network(torch.from_numpy(edgeconnect_input(packed(luma), half_size_hole()))).numpy())[:, :4]
+    wanted = luma.astype(float)
+    wanted[HOLE.slices] = 255 * torch.pixel_shuffle(torch.from_numpy(phases), 2)[0, 0].numpy()[HOLE.slices]
+    for frames in ([luma], [255 - luma, luma]):
+        assert np.abs(filled(backend, *frames) - wanted).max() < 0.6
 
 
 @pytest.mark.parametrize("runner", GPU_RUNNERS)
-def test_a_gpu_runner_fills_as_the_cpu_does(models, only_runner, runner, caplog):
+def test_a_gpu_runner_detects_and_fills_as_the_cpu_does(models, only_runner, runner, caplog):
     only_runner(runner)
-    on_gpu, on_cpu = (filled(open_backend(device, models=models))[0] for device in ("cuda", "cpu"))
-    assert np.abs(on_gpu - on_cpu).max() < 0.03
+    gpu, cpu = (open_backend(device, models=models) for device in ("cuda", "cpu"))
+    assert sorted(detected(gpu, lettered()).lines) == sorted(detected(cpu, lettered()).lines)
+    assert np.abs(filled(gpu, lettered()) - filled(cpu, lettered())).max() < 8
     assert "could not be captured" not in caplog.text
 
 
+@pytest.mark.parametrize(("stem", "in_batches"), [("ctpn", "filler"), ("edgeconnect", "detector")])
+def test_one_of_them_runs_beside_the_shipped_networks(models, tmp_path, stem, in_batches):
+    shutil.copy(models / f"{stem}.onnx", tmp_path)
+    assert list(batched(open_backend("cpu", "fp32", tmp_path), 2, 1).batches) == [in_batches]
+    options = "--device", "cpu", "--models", tmp_path, "--end", 0.1, "--erase", "10,10,60,20"
+    assert main(list(map(str, ("run", SAMPLE_CLIP, "-o", tmp_path / "out.mp4", *options)))) == 0
+
+
+@pytest.mark.parametrize("name", ["detector", "filler"])
+def test_calibration_judges_them_by_their_own_outputs(models, name):
+    picture, hole, model = packed(lettered()), half_size_hole(), Models.open(models).file(name)
+    inputs = {"detector": [ctpn_input(picture)], "filler": [edgeconnect_input(picture, hole)]}
+    recordings = [Recording(inputs, Trial(hole, np.stack([picture] * 2)))] * 2
+    run, measure = paper_graph(open_backend("cpu", "fp32", models), name, CpuKernels()), measure_of(name, model)
+    loss = measure.against(run, recordings)
+    assert loss(run) == 0
+    assert loss(lambda source: [-run(source)[0]]) > measure.budget
+    assert calibrate(name, model, recordings, "minmax").ranges.limits
+
+
 def test_they_are_exported_under_their_own_names(models, tmp_path, monkeypatch):
-    monkeypatch.setattr(bundle, "gather_inputs", lambda: gather_inputs(count=1, seconds=0.4))
+    monkeypatch.setattr(bundle, "gather_inputs", partial(gather_inputs, count=1, seconds=0.4))
     done = list(bundle.export_all(tmp_path, Models.open(models), ["fp16"], None))
     assert [export.path.name for export in done] == [f"{stem}.fp16.onnx" for stem in PAPER_STEMS.values()]
 
