@@ -16,7 +16,6 @@ from .picture import Array, Box, Picture
 
 FILL_PLANES = 24
 FILL_ANSWERS = 8
-TONE_BINS = 32
 MATCH_SUMS = 5
 CELL = 8
 """Side of the cells that `novelty` and `difference` report on."""
@@ -107,10 +106,6 @@ class Kernels(Protocol):
 
     def widen(self, strokes: Array, radius: int, out: Array) -> None:
         """Add to the half-size mask `out` each 2x2 cell with a pixel within `radius` + 0.5 of the mask `strokes`."""
-
-    def tones(self, picture: Picture, strokes: Array, out: Array) -> None:
-        """Histograms by luma, (2, TONE_BINS, 3) float32, of the strokes' rim and of their core (the pixels whose four
-        neighbours are strokes too): count, sum of U and sum of V."""
 
     def match(
         self, luma: Array, template: Array, strokes: Array, gain: float, ink: tuple[float, float], cell: int, out: Array

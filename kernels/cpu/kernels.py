@@ -24,7 +24,6 @@ class CpuKernels:
     difference = staticmethod(masks.difference)
     threshold = staticmethod(masks.threshold)
     widen = staticmethod(masks.widen)
-    tones = staticmethod(masks.tones)
     match = staticmethod(masks.match)
 
     def zeros(self, shape: Sequence[int], dtype: DTypeLike) -> np.ndarray:

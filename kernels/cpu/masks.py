@@ -8,10 +8,7 @@ import cv2
 import numpy as np
 
 from ..constants import CHANGED, INK_TOLERANCE, SHARP_EDGE, STEADY
-from ..interface import CELL, TONE_BINS
-from ..picture import Picture
-
-_CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+from ..interface import CELL
 
 
 def _cell_means(plane: np.ndarray) -> np.ndarray:
@@ -49,18 +46,6 @@ def widen(strokes: np.ndarray, radius: int, out: np.ndarray) -> None:
     wide = np.zeros((out.shape[0] * 2, out.shape[1] * 2), np.uint8)
     wide[: strokes.shape[0], : strokes.shape[1]] = cv2.dilate(strokes, _disc(radius))
     out |= wide[::2, ::2] | wide[::2, 1::2] | wide[1::2, ::2] | wide[1::2, 1::2]
-
-
-def tones(picture: Picture, strokes: np.ndarray, out: np.ndarray) -> None:
-    """Beyond the mask's edge there are no strokes."""
-    core = cv2.erode(strokes, _CROSS, borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
-    rows, columns = np.nonzero(strokes)
-    across, down = picture.subsampling
-    tone = picture.y[rows, columns].astype(np.int32) * TONE_BINS >> (picture.bits + picture.shift)
-    bins = tone + TONE_BINS * core[rows, columns].astype(np.int32)
-    chroma = [plane[rows // down, columns // across] * picture.gain for plane in (picture.u, picture.v)]
-    for index, weights in enumerate((None, *chroma)):
-        out[..., index] = np.bincount(bins, weights, 2 * TONE_BINS).reshape(2, TONE_BINS)
 
 
 def match(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..interface import CELL, MATCH_SUMS, TONE_BINS
+from ..interface import CELL, MATCH_SUMS
 from ..picture import Box, Picture
 from .array import DeviceArray
 from .fill import CudaFillStep
@@ -75,14 +75,6 @@ class CudaKernels(Queue):
 
     def widen(self, strokes: DeviceArray, radius: int, out: DeviceArray) -> None:
         self.launch("widen", out.shape, strokes, out, radius)
-
-    def tones(self, picture: Picture, strokes: DeviceArray, out: DeviceArray) -> None:
-        luma = picture.y[: strokes.shape[0], : strokes.shape[1]]
-        _expect(luma, strokes.shape)
-        _expect(out, (2, TONE_BINS, 3))
-        self.assign(0, out)
-        form = *picture.subsampling, picture.bits + picture.shift, picture.gain
-        self.launch("tones", strokes.shape, luma, picture.u, picture.v, strokes, out, *form)
 
     def match(
         self,

@@ -6,7 +6,7 @@ import pytest
 
 from unburn.kernels.cpu import CpuKernels
 from unburn.kernels.cuda import CudaKernels, program
-from unburn.kernels.interface import CELL, MATCH_SUMS, TONE_BINS, Kernels
+from unburn.kernels.interface import CELL, MATCH_SUMS, Kernels
 from unburn.kernels.picture import Box, Picture
 
 FORMATS = ["yuv420", "nv12", "p010", "yuv422p10", "yuv444"]
@@ -194,15 +194,14 @@ def test_widen(agree, radius, shape):
 
 
 @pytest.mark.parametrize("name", FORMATS)
-def test_tones_and_match(agree, name):
+def test_match(agree, name):
     def scene(kernels, put):
         picture, strokes = picture_in(put, name), put(mask(0, (37, 51), 0.8))
-        tones, sums = put(noise(1, (2, TONE_BINS, 3), np.float32)), put(noise(2, (5, MATCH_SUMS), np.float32))
-        kernels.tones(picture, strokes, tones)
+        sums = put(noise(2, (5, MATCH_SUMS), np.float32))
         kernels.match(picture.y, picture.y[::-1], strokes, picture.gain, (0.31, 0.83), 12, sums)
-        return tones, sums
+        return [sums]
 
-    assert agree(scene, within=1e-4)[1].all()
+    assert agree(scene, within=1e-4)[0].all()
 
 
 def moving_scene(rows, columns, shift):

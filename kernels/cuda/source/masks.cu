@@ -50,26 +50,6 @@ KERNEL widen(View strokes, View out, int radius) {
     });
 }
 
-// Adds to `out`. `depth` is the bits of a sample, unused low ones included.
-KERNEL tones(View luma, View u, View v, View strokes, View out, int across, int down, int depth, float gain) {
-    __shared__ int sums[2 * TONE_BINS][3];
-    each(2 * TONE_BINS, 3, [&](int bin, int k) { sums[bin][k] = 0; });
-    __syncthreads();
-    each_pixel(strokes, [&](int y, int x) {
-        if (!strokes.is_set(y, x)) return;
-        const bool core = strokes.is_set(y - 1, x) && strokes.is_set(y + 1, x) && strokes.is_set(y, x - 1) &&
-                          strokes.is_set(y, x + 1);
-        int* bin = sums[core * TONE_BINS + min((int)luma.get(y, x) * TONE_BINS >> depth, TONE_BINS - 1)];
-        atomicAdd(bin, 1);
-        atomicAdd(bin + 1, (int)u.nearest(0, y / down, x / across));
-        atomicAdd(bin + 2, (int)v.nearest(0, y / down, x / across));
-    });
-    __syncthreads();
-    each(2 * TONE_BINS, 3, [&](int bin, int k) {
-        if (sums[bin][k]) atomicAdd(&out(bin / TONE_BINS, bin % TONE_BINS, k), sums[bin][k] * (k ? gain : 1));
-    });
-}
-
 // One block per run.
 KERNEL match(View luma, View pattern, View strokes, View out, float gain, float darkest, float brightest, int cell) {
     __shared__ float lanes[MATCH_SUMS][THREADS];

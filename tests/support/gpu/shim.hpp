@@ -26,10 +26,6 @@ static int failed_line;
 
 static inline int min(int a, int b) { return a < b ? a : b; }
 static inline int max(int a, int b) { return a > b ? a : b; }
-template <class T>
-static void atomicAdd(T* total, T value) {
-    *total += value;
-}
 
 static ucontext_t scheduler;
 static std::vector<ucontext_t> fibers;
