@@ -1,1 +1,1 @@
-"""INT8: activation ranges from real frames, the graphs made from them, and the check of their accuracy."""
+"""INT8: activation ranges from real frames, and the check of their accuracy."""

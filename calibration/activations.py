@@ -9,10 +9,9 @@ import numpy as np
 import onnx
 
 from unburn.errors import UnburnError
+from unburn.networks.graphs.layers import channel_key, layers_of, quantised_tensors
 from unburn.networks.onnxruntime_runner import open_session
 from unburn.networks.ranges import Limits
-
-from .layers import channel_key, layers_of, quantised_tensors
 
 _BINS = 2048
 """On each side of zero."""

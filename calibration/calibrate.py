@@ -11,7 +11,10 @@ import numpy as np
 import onnx
 
 from unburn.errors import UsageError
-from unburn.export.precision import to_fp32
+from unburn.networks.graphs.cpu_graph import to_cpu_int8
+from unburn.networks.graphs.layers import layers_of
+from unburn.networks.graphs.precision import to_fp32
+from unburn.networks.graphs.qdq import to_qdq
 from unburn.networks.interface import HostRun, NetworkName
 from unburn.networks.models import signature_of
 from unburn.networks.onnxruntime_runner import open_session
@@ -19,9 +22,6 @@ from unburn.networks.ranges import Limits, Ranges, weights_digest
 
 from .accuracy import MEASURES, measure_of
 from .activations import measure_limits, probe
-from .cpu_graph import to_cpu_int8
-from .layers import layers_of
-from .qdq import to_qdq
 from .recording import RUN_FRAMES, Recording
 
 Form = Callable[[onnx.ModelProto, Limits, Collection[str]], onnx.ModelProto]

@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 
 from unburn.errors import UnburnError, UsageError
-from unburn.export.precision import converted
 from unburn.kernels.cache import write_whole
+from unburn.networks.graphs.precision import converted
 from unburn.networks.interface import NetworkName
 from unburn.networks.models import SHIPPED, SIGNATURES, Models
 from unburn.networks.ranges import Ranges, ranges_path

@@ -14,14 +14,14 @@ from unburn.errors import UnburnError, UsageError
 from unburn.kernels.cache import write_whole
 from unburn.kernels.cuda import CudaError, CudaKernels, open_gpu
 from unburn.networks.checks import TOLERANCES, disagreement, outputs_of
+from unburn.networks.graphs.engines import build_engine
+from unburn.networks.graphs.precision import converted
 from unburn.networks.interface import HostRun, NetworkName
 from unburn.networks.models import SIGNATURES, Models, signature_of
 from unburn.networks.onnxruntime_runner import OnnxRuntimeNetwork, open_session
 from unburn.networks.tensorrt_library import FLAVOURS, TensorRt, open_tensorrt
 from unburn.networks.tensorrt_runner import TensorRtNetwork
 
-from .engines import build_engine
-from .precision import converted
 from .samples import gather_inputs
 from .weights import load_network
 

@@ -15,13 +15,12 @@ from unburn.kernels.picture import Box
 from unburn.media.pixels import view
 from unburn.networks import open_backend
 from unburn.networks.checks import TOLERANCES, disagreement, outputs_of
+from unburn.networks.graphs.precision import to_fp16, to_fp32
 from unburn.networks.interface import Backend
 from unburn.networks.models import SIGNATURES, Models
 from unburn.networks.tensorrt_library import TensorRt, open_tensorrt
 from unburn.pipeline.detect.working_size import WorkingSize
 from unburn.sample import SAMPLE_CLIP
-
-from .precision import to_fp16, to_fp32
 
 _SIGNATURE = SIGNATURES["detector"]
 

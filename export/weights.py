@@ -19,13 +19,13 @@ from torch import Tensor, nn
 
 from unburn.errors import UnburnError
 from unburn.kernels.cache import write_whole
+from unburn.networks.graphs.precision import STORED_SUFFIX, to_fp32
 from unburn.networks.interface import NetworkName
 from unburn.networks.models import PAPER_STEMS, Models, Signature, signature_of
 
 from .layers import folded
 from .networks import Definition, Detector, Filler, Reader, Spotter
 from .paper.networks import Crnn, Ctpn, EdgeConnect
-from .precision import STORED_SUFFIX, to_fp32
 
 OPSET = 18
 _ONNX_GATES_IN_TORCH_ORDER = [0, 2, 3, 1]

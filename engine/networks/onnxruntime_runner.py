@@ -43,8 +43,8 @@ def _int8_graph(model: Path, ranges: Ranges) -> bytes:
     if (graph := cached.read()) is None:
         import onnx
 
-        from unburn.calibration.cpu_graph import to_cpu_int8
-        from unburn.export.precision import to_fp32
+        from .graphs.cpu_graph import to_cpu_int8
+        from .graphs.precision import to_fp32
 
         graph = to_cpu_int8(to_fp32(onnx.load(model)), ranges.limits, ranges.float_on_cpu).SerializeToString()
         cached.write(graph)

@@ -31,7 +31,7 @@ def ppocr_model(reader: str | Path) -> Path:
         digest = hashlib.sha256(_ADAPTER_VERSION + settings.read_bytes() + graph.read_bytes()).hexdigest()
         model = cache_folder() / f"ppocr-{digest[:24]}" / "ppocr.onnx"
         if not (model.is_file() and model.with_suffix(".json").is_file()):
-            from unburn.export.ppocr import adapt
+            from .graphs.ppocr import adapt
 
             adapt(graph, settings, model)
     except OSError as error:

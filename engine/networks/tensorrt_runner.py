@@ -85,7 +85,7 @@ class TensorRtNetwork:
         return run
 
     def _build(self, gpu: Gpu, model: Path, precision: str) -> None:
-        from unburn.export.engines import build_engine
+        from .graphs.engines import build_engine
 
         number = list(ALL_SIGNATURES).index(self._name) + 1
         count = max(number, len(SIGNATURES))

@@ -14,8 +14,8 @@ from unburn.calibration.activations import measure_limits
 from unburn.calibration.calibrate import calibrate
 from unburn.calibration.recording import record
 from unburn.cli import main
-from unburn.export.precision import converted
 from unburn.networks import open_backend
+from unburn.networks.graphs.precision import converted
 from unburn.networks.models import SHIPPED, SIGNATURES
 from unburn.networks.onnxruntime_runner import open_session
 from unburn.networks.ranges import Ranges

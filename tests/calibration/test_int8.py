@@ -10,16 +10,16 @@ import pytest
 from onnx import TensorProto, numpy_helper
 
 from unburn.calibration.activations import measure_limits
-from unburn.calibration.cpu_graph import to_cpu_int8
-from unburn.calibration.layers import layers_of
-from unburn.calibration.qdq import to_qdq
 from unburn.cli import main
 from unburn.errors import UsageError
-from unburn.export.engines import build_engine
-from unburn.export.precision import converted
 from unburn.export.samples import gather_inputs
 from unburn.networks import open_backend
 from unburn.networks.checks import TOLERANCES, disagreement, outputs_of
+from unburn.networks.graphs.cpu_graph import to_cpu_int8
+from unburn.networks.graphs.engines import build_engine
+from unburn.networks.graphs.layers import layers_of
+from unburn.networks.graphs.precision import converted
+from unburn.networks.graphs.qdq import to_qdq
 from unburn.networks.models import SHIPPED, SIGNATURES, Models
 from unburn.networks.onnxruntime_runner import open_session
 from unburn.networks.ranges import Ranges

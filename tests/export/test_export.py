@@ -6,10 +6,10 @@ import pytest
 from typer.testing import CliRunner
 
 from unburn.errors import UnburnError, UsageError
-from unburn.export import precision
-from unburn.export.engines import build_engine
 from unburn.networks import open_backend
 from unburn.networks.checks import disagreement, outputs_of
+from unburn.networks.graphs import precision
+from unburn.networks.graphs.engines import build_engine
 from unburn.networks.models import SIGNATURES, Models
 from unburn.networks.tensorrt_library import open_tensorrt
 

@@ -26,10 +26,8 @@ from unburn.cli import main
 from unburn.cli.app import app
 from unburn.errors import UsageError
 from unburn.export import bundle
-from unburn.export.engines import build_engine
 from unburn.export.paper.networks import Crnn, Ctpn, EdgeConnect
 from unburn.export.paper.published import load_published
-from unburn.export.precision import to_fp32
 from unburn.export.samples import gather_inputs
 from unburn.export.weights import load_network, save_network
 from unburn.kernels.cpu import CpuKernels
@@ -39,6 +37,8 @@ from unburn.networks import open_backend
 from unburn.networks.backend import GPU_RUNNERS
 from unburn.networks.batching import batched
 from unburn.networks.checks import outputs_of
+from unburn.networks.graphs.engines import build_engine
+from unburn.networks.graphs.precision import to_fp32
 from unburn.networks.hosted import paper_graph
 from unburn.networks.models import PAPER_STEMS, Models, signature_of
 from unburn.networks.onnxruntime_runner import OnnxRuntimeNetwork

@@ -19,10 +19,10 @@ import yaml
 import unburn
 from unburn.bench.scenes import SENTENCES, write_clip
 from unburn.cli import main
-from unburn.export.engines import build_engine
 from unburn.kernels.picture import Box, Picture
 from unburn.networks import open_backend
 from unburn.networks.backend import GPU_RUNNERS
+from unburn.networks.graphs.engines import build_engine
 from unburn.networks.models import Models
 from unburn.networks.ppocr import REPOSITORIES
 from unburn.networks.tensorrt_library import open_tensorrt

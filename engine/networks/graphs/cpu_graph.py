@@ -13,8 +13,7 @@ import numpy as np
 import onnx
 from onnx import helper
 
-from unburn.networks.ranges import Limits
-
+from ..ranges import Limits
 from .layers import GraphWriter, Layer, attributes, channel_key, layers_of, rounded_weights
 
 _DOMAIN = "com.microsoft"

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Literal
 
 from unburn.errors import UnburnError, UsageError
-from unburn.networks.interface import NetworkName
-from unburn.networks.models import Signature, signature_of
-from unburn.networks.tensorrt_library import TensorRt
 
+from ..interface import NetworkName
+from ..models import Signature, signature_of
+from ..tensorrt_library import TensorRt
 from .precision import converted
 
 _WORKSPACE_BYTES = 1 << 30

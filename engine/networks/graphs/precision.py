@@ -8,7 +8,8 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from unburn.networks.ranges import Ranges
+from ..ranges import Ranges
+from .qdq import to_qdq
 
 STORED_SUFFIX = ".fp16"
 
@@ -68,8 +69,6 @@ def converted(model: Path, precision: str) -> onnx.ModelProto:
     """The graph to export or to build an engine from. INT8 is Q/DQ amid FP16, by the ranges beside `model`."""
     if precision != "int8":
         return CONVERSIONS[precision](onnx.load(model))
-    from unburn.calibration.qdq import to_qdq
-
     ranges = Ranges.of(model)
     return to_fp16(to_qdq(to_fp32(onnx.load(model)), ranges.limits, ranges.float_on_gpu))
 

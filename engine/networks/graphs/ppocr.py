@@ -12,9 +12,10 @@ from onnx import TensorProto, helper, numpy_helper
 
 from unburn.errors import UsageError
 from unburn.kernels.cache import write_whole
-from unburn.networks.interface import PPOCR_FORM
-from unburn.networks.onnxruntime_runner import open_session
-from unburn.networks.rgb import BLACK, YUV_TO_RGB
+
+from ..interface import PPOCR_FORM
+from ..onnxruntime_runner import open_session
+from ..rgb import BLACK, YUV_TO_RGB
 
 _TRIAL_STEPS = 8
 _AXES_AS_INPUT = 18

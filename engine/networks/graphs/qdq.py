@@ -8,8 +8,7 @@ import numpy as np
 import onnx
 from onnx import version_converter
 
-from unburn.networks.ranges import Limits
-
+from ..ranges import Limits
 from .layers import GraphWriter, attributes, layers_of, rounded_weights
 
 _OPSET = 19
