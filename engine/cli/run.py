@@ -118,7 +118,7 @@ def run(
         subtitle_track,
         overwrite,
         load_replacement(replace, font),
-        plan and read_plan(plan),
+        read_plan(plan) if plan else None,
     )
     report, jobs = Report(quiet, as_json), list_jobs(inputs, output, subtitles, options)
     reader, batch = None if no_subtitles else reader, is_batch(inputs)

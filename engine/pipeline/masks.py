@@ -70,7 +70,7 @@ def enclosed(mask: np.ndarray) -> np.ndarray:
     count, labels = cv2.connectedComponents(mask.view(np.uint8))
     inside = np.ones(count, bool)
     inside[np.concatenate(([0], labels[0], labels[-1], labels[:, 0], labels[:, -1]))] = False
-    return inside[labels]
+    return inside[np.asarray(labels, np.int32)]
 
 
 def mean_under(mask: np.ndarray, values: np.ndarray) -> float:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from unburn.errors import UsageError
 
@@ -48,7 +48,7 @@ def stream_options(
 
 
 def _listed(given: Sequence[Given]) -> Sequence[Given]:
-    return [given] if isinstance(given, str | Path) else given
+    return [cast(Given, given)] if isinstance(given, str | Path) else given
 
 
 def _kinds(texts: Sequence[str]) -> tuple[Kind, ...]:

@@ -32,7 +32,8 @@ class Transcriber:
 
     def advance(self, plan: Plan, rendered: float, unread_from: float) -> None:
         """`rendered` is the time of the last frame that has left."""
-        showing, announced, blocked, self.waiting_from = [], {}, False, math.inf
+        announced: dict[int, float] = {}
+        showing, blocked, self.waiting_from = [], False, math.inf
         for overlay in filter(None, map(self._untold, plan.overlays)):
             start, end = overlay.span
             numbers = [look.number for look in overlay.looks]
