@@ -11,8 +11,6 @@ import numpy as np
 
 from unburn.kernels.picture import Box
 
-KINDS = ("subtitle", "title", "logo", "screen", "sign")
-
 
 @dataclass(frozen=True)
 class Stamp:

@@ -65,18 +65,19 @@ def add_watermark(stage: Stage) -> None:
 
 def add_notice(stage: Stage) -> None:
     random = stage.random
-    pen = any_pen(random, stage.voice(), stage.em(0.024, 0.044), boxed=0.1)
+    pen = any_pen(random, stage.voice(), stage.em(0.024, 0.065), boxed=0.1)
     pen = replace(pen, opacity=random.choice((1, random.uniform(0.6, 1))))
-    sign = "© " if "©" in pen.voice.face.advances else ""
+    sign = random.choice(("© ", "Copyright ", "Copyright © ")) if {"©", "C"} <= pen.voice.face.advances.keys() else ""
     owner = f"{sign}{random.randint(1985, 2030)} {stage.name(pen, spread(random, 6, 30), 0.7 * stage.width)[1]}"
     row = _address(stage, pen) if stage.chance(0.4) else (pen, owner)
     for _ in range(4):
         align, hang = random.choice((CENTRE, CENTRE, LEFT, RIGHT)), random.choice((BOTTOM, BOTTOM, BOTTOM, TOP))
-        inset = stage.em(0.006, 0.06)
+        inset = stage.em(0.006, 0.14)
         x, y = 2 * inset + align * (stage.width - 4 * inset), inset + hang * (stage.height - 2 * inset)
         block = Block([row], x, y, align, hang)
-        if stage.claim(block.box, stage.always):
-            stage.show("logo", "notice", block, stage.always)
+        period = stage.always if stage.chance(0.7) else stage.moment(3, 12)
+        if stage.claim(block.box, period):
+            stage.show("logo", "notice", block, period)
             return
 
 

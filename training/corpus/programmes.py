@@ -19,6 +19,8 @@ _SHARES = {  # How often each is drawn, with speech and without.
     "banner": (6, 8),
     "headline": (3, 0),
     "titles": (10, 14),
+    "callouts": (5, 0),
+    "byline": (2, 0),
     "opening": (3, 4),
     "lower_thirds": (8, 9),
     "places": (6, 6),
@@ -31,6 +33,8 @@ _SHARES = {  # How often each is drawn, with speech and without.
 }
 _AFTER_SPEECH: dict[str, Callable[[Stage], None]] = {
     "headline": titles.add_headline,
+    "byline": titles.add_byline,
+    "callouts": titles.add_callouts,
     "logo": logos.add_logo,
     "notice": logos.add_notice,
     "counter": broadcast.add_counter,
@@ -42,6 +46,7 @@ _AFTER_SPEECH: dict[str, Callable[[Stage], None]] = {
     "watermark": logos.add_watermark,
 }
 _MARKS = {"logo", "watermark", "notice", "signs"}
+_SUNG = ("lyrics", "verses")
 _WHOLE_PICTURE = ("slides", "screen", "cards", "roll")
 
 
@@ -50,7 +55,7 @@ def compose(stage: Stage) -> Ground:
     speaks = stage.is_strip or stage.chance(SPEECH_SHARE)
     variety = random_variety(stage) if speaks else ""
     chosen = _choose(stage, variety)
-    if not chosen & {*_WHOLE_PICTURE, "signs"} and stage.chance(0.15 if variety == "lyrics" else 0.04):
+    if not chosen & {*_WHOLE_PICTURE, "signs"} and stage.chance(0.15 if variety in _SUNG else 0.04):
         stage.panels.append(Panel(stage.always, stage.whole, flat_colour(stage)))
     if "slides" in chosen:
         screens.add_slides(stage, speaks)
@@ -67,7 +72,7 @@ def compose(stage: Stage) -> Ground:
     if speaks:
         Speech(stage, variety).add()
     if sum(showing.kind == "subtitle" for showing in stage.showings) < 2:
-        chosen.discard("headline")  # Without speech that changes, it would be a caption.
+        chosen -= {"headline", "byline", "callouts"}  # Without speech that changes, they would be captions.
     for name, add in _AFTER_SPEECH.items():
         if name in chosen:
             add(stage)
@@ -83,6 +88,10 @@ def _choose(stage: Stage, variety: str) -> set[str]:
     chosen = set(random.choices(list(shares), list(shares.values()), k=count))
     if variety and stage.is_portrait and stage.chance(0.55 if stage.picture != stage.whole else 0.15):
         chosen.add("headline")
+    if variety and stage.is_portrait and stage.chance(0.15):
+        chosen.add("callouts")
+    if variety in _SUNG:
+        chosen |= {name for name in ("headline", "byline") if stage.chance(0.4)}
     if variety == "caption":
         return chosen & _MARKS
     if "banner" in chosen:

@@ -32,8 +32,8 @@ def add_slides(stage: Stage, with_speech: bool) -> None:
             continue
         stage.show("screen", "slide", title, (start, end))
         if ruled:
-            y = title.box.bottom + 2
-            stage.draw(Box(round(left), y, round(left + room), y + 2), head.fill, (start, end))
+            rule = title.box.bottom + 2
+            stage.draw(Box(round(left), rule, round(left + room), rule + 2), head.fill, (start, end))
         if footer:
             stage.show("screen", "slide", Block([footer], area.right - 8, area.bottom - 8, RIGHT), (start, end))
         y, count = title.box.bottom + body.em * random.uniform(0.5, 1.4), random.randint(2, 7)

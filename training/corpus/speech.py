@@ -31,6 +31,7 @@ _VARIETIES = {  # How often, in landscape and in portrait.
     "boxed": (11, 11),
     "bilingual": (9, 6),
     "lyrics": (7, 5),
+    "verses": (6, 5),
     "vertical": (3, 2),
     "drifting": (3.5, 3),
     "popping": (3, 13),
@@ -72,6 +73,8 @@ class Speech:
             self._popping(utterances(stage, spread(random, 2.5, 8), 11, pace, 0.65))
         elif variety == "lyrics":
             self._lyrics(utterances(stage, usual, min(most, 2 * self.row_ems), pace / 2.1, 0.5))
+        elif variety == "verses":
+            self._verses(utterances(stage, usual, 1.5 * self.row_ems, pace / 2.6, 0.7))
         elif variety == "vertical":
             self._vertical(utterances(stage, 11, 20, pace / random.uniform(1, 2)))
         elif variety == "rolled":
@@ -99,7 +102,7 @@ class Speech:
         capitals = 0.55 if variety in ("popping", "highlighted") else 0.3 if variety == "rolled" else 0.06
         if stage.chance(boxed.get(variety, 0)):
             return boxed_pen(random, voice, em, 0.3 if stage.is_portrait else 0.7, capitals)
-        pen = random_pen(random, voice, em, 0.35 if variety == "lyrics" else 0.76, capitals)
+        pen = random_pen(random, voice, em, 0.35 if variety in ("lyrics", "verses") else 0.76, capitals)
         flat = next((panel for panel in stage.panels if panel.period not in stage.interludes), None)
         if not flat or pen.outline or is_light(flat.colour) != is_light(pen.fill):
             return pen
@@ -125,6 +128,8 @@ class Speech:
         shares = [24, 60, 11, 5] if stage.is_portrait else [87, 5, 2, 6]
         if variety in ("lyrics", "popping", "highlighted"):
             shares = [15, 50, 33, 2] if stage.is_portrait else [42, 22, 33, 3]
+        elif variety == "verses":
+            shares = [15, 20, 65, 0]
         elif variety == "caption":
             shares = [15, 40, 22, 23] if stage.is_portrait else [65, 22, 8, 5]
         if stage.interludes:  # Else nobody could tell the speech from the cards.
@@ -216,6 +221,20 @@ class Speech:
                 colours = rf"\2c{ass_colour(pen.fill)}\1c{sung}"
                 texts.append(rf"{{{colours}\k{number * share}}}{{\kf{share}}}{text}" if wiped else text)
             self._cue(block, Utterance((start, end + linger), each.ems), Motion(fade, fade), texts)
+
+    def _verses(self, said: list[Utterance]) -> None:
+        """Sung or recited lines, each over its translation."""
+        stage, random = self.stage, self.stage.random
+        second = replace(self.pen, voice=stage.foreign_voice).scaled(random.uniform(0.55, 1))
+        fade, gap = spread(random, 0.15, 0.7) * stage.chance(0.8), self.pen.em * random.uniform(0, 1.5)
+        linger = fade * stage.chance(0.4)
+        for each in said:
+            below = replace(self._block(each.ems * random.uniform(1, 1.6), second), hang=TOP)
+            if self.anchor.hang == BOTTOM:
+                below = replace(below, y=below.y - 2 * second.height)
+            above = replace(below, rows=[self._row(each.ems * 0.7)], y=below.y - gap, hang=BOTTOM)
+            for block in (above, below):
+                self._cue(block, Utterance((each.period[0], each.period[1] + linger), each.ems), Motion(fade, fade))
 
     def _vertical(self, said: list[Utterance]) -> None:
         stage, random = self.stage, self.stage.random

@@ -33,6 +33,30 @@ def add_titles(stage: Stage) -> None:
             free_from = end + 2
 
 
+def add_callouts(stage: Stage) -> None:
+    """An editor's slogans, one after another and each set in a way of its own, while the speech goes on elsewhere."""
+    random, time = stage.random, stage.random.uniform(-1, 0.3 * stage.seconds)
+    y, voice = stage.height * random.uniform(0.2, 0.68), stage.voice()
+    for _ in range(random.randint(2, 5)):
+        pens = [any_pen(random, voice, stage.em(0.04, 0.12), boxed=0.3) for _ in range(random.choice((1, 2, 2, 3, 3)))]
+        rows = [stage.name(pen, spread(random, 4, 14), 0.85 * stage.width) for pen in pens]
+        block = Block(rows, stage.width / 2, y + stage.height * random.gauss(0, 0.02), leading=random.uniform(1, 2))
+        period = time, time + spread(random, 1.5, 4)
+        if stage.claim(block.box, period):
+            stage.show("title", "callout", block, period, random_entrance(random, pens[0].em))
+        time = period[1] + random.choice((0, 0.2, spread(random, 0.2, 4)))
+
+
+def add_byline(stage: Stage) -> None:
+    """A singer's or a maker's name, centred under everything else for the whole video."""
+    pen = any_pen(stage.random, stage.voice(), stage.em(0.028, 0.055), boxed=0.1)
+    block = Block(
+        [stage.name(pen, spread(stage.random, 5, 14))], stage.width / 2, stage.height * stage.random.uniform(0.76, 0.95)
+    )
+    if stage.claim(block.box, stage.always):
+        stage.show("title", "label", block, stage.always)
+
+
 def add_headline(stage: Stage) -> None:
     """It stays above the picture while the speech changes below."""
     random = stage.random

@@ -22,7 +22,7 @@ from unburn.pipeline.plan.overlays import KINDS
 from .examples import Example, excerpt
 
 _MEMBERS, _WIDTH, _BATCH = 4, 64, 256
-_EXCERPTS, _MOMENTS = 5, 8
+_FOLDS, _EXCERPTS, _MOMENTS = 3, 5, 8
 _FEATURE_NOISE, _DROPOUT, _WEIGHT_DECAY = 0.25, 0.1, 0.05
 """Heavy, as the corpus only imitates real videos."""
 
@@ -38,15 +38,22 @@ class _View:
 def fit(examples: Sequence[Example], steps: int, seed: int, report: Callable[[str], None]) -> Selector:
     random = Random(seed)
     torch.manual_seed(seed)
-    views = [view for example in examples for view in _views(example, random) if view]
-    kinds, weights = (np.concatenate([getattr(view, name) for view in views]) for name in ("kinds", "weights"))
-    report(f"{len(examples)} videos, {sum(len(e.kinds) for e in examples)} tracks, {np.count_nonzero(weights)} samples")
-    first = _fitted([features for view in views for features in view.features], kinds, weights, steps, report)
-    with_peers = []
-    for view in views:
-        shares = np.concatenate(list(map(first, view.features)))
-        with_peers += [own | peer_features(r, shares) for own, r in zip(view.features, view.stretches, strict=True)]
-    return Selector(first, _fitted(with_peers, kinds, weights, steps, report))
+    folds = [
+        [view for example in examples[fold::_FOLDS] for view in _views(example, random) if view]
+        for fold in range(_FOLDS)
+    ]
+    views = [view for fold in folds for view in fold]
+    report(f"{len(examples)} videos, {sum(len(example.kinds) for example in examples)} tracks")
+    first, with_peers = _fitted(views, steps, report), []
+    for fold in folds:
+        # On what it was fitted to, the first round is never wrong, and the second would learn to believe it.
+        rest = [view for other in folds if other is not fold for view in other]
+        stranger = _fitted(rest, steps // 2, report, members=1)
+        for view in fold:
+            chances = np.concatenate(list(map(stranger, view.features)))
+            features = [own | peer_features(r, chances) for own, r in zip(view.features, view.stretches, strict=True)]
+            with_peers.append(replace(view, features=features))
+    return Selector(first, _fitted(with_peers, steps, report))
 
 
 def _views(example: Example, random: Random) -> Iterator[_View | None]:
@@ -77,7 +84,7 @@ def _view(example: Example, weight: float, only_showing: bool = False) -> _View 
     if not example.kinds:
         return None
     seen, traits = example.evidence.span, Traits.of(example.evidence)
-    stretches, kinds = list(all_relations(traits)), np.array([KINDS.index(kind) for kind in example.kinds])  # type: ignore[arg-type]
+    stretches, kinds = list(all_relations(traits)), np.array([KINDS.index(kind) for kind in example.kinds])
     counted = traits.end >= seen.end - 1e-6 if only_showing else np.ones(len(kinds), bool)
     # A page's hundred lines teach little more than its first few.
     alike = np.bincount(kinds[counted], minlength=len(KINDS))[kinds]
@@ -90,9 +97,9 @@ def _view(example: Example, weight: float, only_showing: bool = False) -> _View 
     return _View(stretches, [first_features(r, seen) for r in stretches], kinds, weights)
 
 
-def _fitted(
-    features: Sequence[Features], kinds: np.ndarray, weights: np.ndarray, steps: int, report: Callable[[str], None]
-) -> Round:
+def _fitted(views: Sequence[_View], steps: int, report: Callable[[str], None], members: int = _MEMBERS) -> Round:
+    kinds, weights = np.concatenate([view.kinds for view in views]), np.concatenate([view.weights for view in views])
+    features = [part for view in views for part in view.features]
     names, used = list(features[0]), weights > 0
     table = np.stack([np.concatenate([part[name] for part in features]) for name in names], 1)[used]
     low, high = np.quantile(table, (0.001, 0.999), 0)
@@ -100,15 +107,15 @@ def _fitted(
     scaling = np.stack((low, high, table.mean(0), table.std(0) + 1e-3))
     inputs, truth = torch.tensor((table - scaling[2]) / scaling[3], dtype=torch.float32), torch.tensor(kinds[used])
     sizes = len(names), _WIDTH, _WIDTH, len(KINDS)
-    layers = [(torch.randn(_MEMBERS, a, b) / a**0.5, torch.zeros(_MEMBERS, 1, b)) for a, b in pairwise(sizes)]
+    layers = [(torch.randn(members, a, b) / a**0.5, torch.zeros(members, 1, b)) for a, b in pairwise(sizes)]
     optimiser = torch.optim.AdamW(
         [part.requires_grad_() for layer in layers for part in layer], weight_decay=_WEIGHT_DECAY
     )
-    order = torch.multinomial(torch.tensor(weights[used]), steps * _MEMBERS * _BATCH, replacement=True)
+    order = torch.multinomial(torch.tensor(weights[used]), steps * members * _BATCH, replacement=True)
     losses = []
-    for step, chosen in enumerate(order.view(steps, _MEMBERS, _BATCH)):
+    for step, chosen in enumerate(order.view(steps, members, _BATCH)):
         optimiser.param_groups[0]["lr"] = 5e-3 * min((step + 1) / 50, 1 - step / steps)
-        values = inputs[chosen] + _FEATURE_NOISE * torch.randn(_MEMBERS, _BATCH, len(names))
+        values = inputs[chosen] + _FEATURE_NOISE * torch.randn(members, _BATCH, len(names))
         for number, (weight, bias) in enumerate(layers):
             values = (functional.dropout(values.relu(), _DROPOUT) if number else values) @ weight + bias
         logits, wanted = values.flatten(0, 1), truth[chosen].flatten()

@@ -12,7 +12,7 @@ from unburn.kernels.picture import Box
 from unburn.media.spans import Span
 
 from ..plan.overlays import Look
-from ..read.reader import Reading
+from ..read.interface import Reading
 from .ink import Ink
 
 

@@ -144,7 +144,7 @@ class Follower:
         pixels = self.pixels_in(frame)
         fresh &= difference(pixels, self.pixels) > _NEW_INK
         beyond = fresh & self.ink.toned(pixels) & ~rectangle(extent(self.strokes.mask, self.patch), self.patch)
-        return np.count_nonzero(beyond) > max(2, 0.004 * unit**2) or np.count_nonzero(fresh) > 0.3 * unit**2
+        return bool(beyond.sum() > max(2, 0.004 * unit**2) or fresh.sum() > 0.3 * unit**2)
 
     def detected_again(self, detection: Detection, others: Sequence[Box], frame: PastFrame) -> None:
         self.last_detected = frame.index

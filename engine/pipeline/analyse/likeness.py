@@ -32,7 +32,7 @@ class Likeness:
             strength=all_both / all_own,
             shape=all_both / (all_own * all_other) ** 0.5,
             kept=all_kept / all_inked,
-            changed=np.count_nonzero(changed & telling) / max(1, np.count_nonzero(telling)),
+            changed=float((changed & telling).sum() / max(1, telling.sum())),
             cells=np.where(telling, (shape, kept_share), 1.0),
         )
 

@@ -9,7 +9,7 @@ from itertools import pairwise
 from rapidfuzz.distance import Levenshtein
 
 from ..geometry import length, thickness
-from ..read.reader import LEGIBLE, Reading
+from ..read.interface import LEGIBLE, Reading
 from .evidence import Sighting, Track
 from .follower import STANDING_FRAMES
 

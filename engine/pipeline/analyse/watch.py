@@ -42,7 +42,7 @@ class Watch:
             excess[cells] = counts[cells]
         self._usual *= _MEMORY
         if not now.starts_shot:
-            np.maximum(self._usual, cv2.dilate(counts, _NEARBY), self._usual)
+            np.maximum(self._usual, cv2.dilate(counts, _NEARBY), out=self._usual)
         runs = cv2.boxFilter(excess, -1, (_RUN_CELLS, 1), normalize=False, borderType=cv2.BORDER_CONSTANT)
         busy = runs >= _EDGES_PER_RUN
         for box in standing:

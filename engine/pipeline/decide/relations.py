@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..plan.overlays import TOGETHER_SECONDS
 from .traits import Traits
 
-TOGETHER_SECONDS = 0.25
 _ROWS_AT_ONCE = 128
 _NEIGHBOURS = 128
 _FROM_ALL_OVER = 128

@@ -12,7 +12,7 @@ import numpy as np
 from ..analyse.evidence import Edge, Evidence, Track
 from ..analyse.follower import STANDING_FRAMES
 from ..geometry import is_vertical, length, thickness
-from ..read.reader import LEGIBLE
+from ..read.interface import LEGIBLE
 
 _NOTICE = re.compile(r"copyright|\(c\)|©|rights reserved|版权|版權|www\.|https?:|\w\.(com|net|org|tv)\b|^@\w+$", re.I)
 _DIGITS = re.compile(r"\d")

@@ -18,12 +18,12 @@ from ..analyse.evidence import Evidence, Track
 from ..areas import Region
 from ..blocks import blocks_among
 from ..geometry import is_vertical, level_with, mostly_in, neighbours
-from ..plan.overlays import KINDS, Kind, Overlay, OverlayLine, Plan
-from ..read.reader import LEGIBLE
+from ..plan.overlays import KINDS, TOGETHER_SECONDS, Kind, Overlay, OverlayLine, Plan
+from ..read.interface import LEGIBLE
 from ..read.spelling import one_script_per_word
 from ..read.voting import consensus
 from .reasons import Facts, explain, facts_of
-from .relations import TOGETHER_SECONDS, all_relations
+from .relations import all_relations
 from .selector import Selector, load_selector
 from .traits import Traits
 

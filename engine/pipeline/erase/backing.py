@@ -62,8 +62,8 @@ class Backings:
             look.mask: found[look.mask] if look.mask in found else self._measure(look, looks, picture, coming)
             for look in opaque
         }
-        for backing in filter(None, self._found.values()):
-            backing.undo(self._kernels, picture)
+        for measured in filter(None, self._found.values()):
+            measured.undo(self._kernels, picture)
         return [
             replace(look, mask=backing.glyphs) if (backing := self._found.get(look.mask)) else look for look in looks
         ]

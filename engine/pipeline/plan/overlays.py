@@ -21,6 +21,8 @@ Kind = Literal["subtitle", "title", "logo", "screen", "sign"]
 text in the scene."""
 KINDS: tuple[Kind, ...] = get_args(Kind)
 Verdict = Literal["erase", "keep"]
+TOGETHER_SECONDS = 0.25
+"""The lines of one overlay come and go within this of each other."""
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,7 @@ from dataclasses import replace
 from unburn.cues.cue import Cue
 from unburn.media.spans import ROUNDING, Span
 
-from ..decide.relations import TOGETHER_SECONDS
-from ..plan.overlays import Overlay, Plan
+from ..plan.overlays import TOGETHER_SECONDS, Overlay, Plan
 from .cues import cue_of
 
 _MOST_REMEMBERED = 4096
