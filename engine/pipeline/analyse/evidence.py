@@ -90,7 +90,7 @@ class Track:
     @cached_property
     def main(self) -> Sighting:
         """Where it rests, with all its text."""
-        return max(self.complete, key=lambda seen: (seen.frames, seen.look.box.area))
+        return max(self.complete, key=lambda seen: seen.frames * seen.look.box.area**0.5)
 
 
 @dataclass(frozen=True)

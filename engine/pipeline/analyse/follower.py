@@ -16,12 +16,12 @@ from unburn.media.spans import Span
 from ..detect.interface import DetectedLine, Detection
 from ..detect.working_size import WorkingSize
 from ..geometry import is_vertical, padded, patch_around, thickness
-from ..masks import difference, extent, mean_under, moved, pixels_of, rectangle, widened
+from ..masks import difference, extent, mean_under, moved, narrowed, pixels_of, rectangle, widened
 from ..plan.mask import Mask
 from ..plan.overlays import Look
 from .evidence import Edge, Ground, Sighting, Succession
 from .history import PastFrame
-from .ink import Ink
+from .ink import LEAST_INK, Ink, inked_stretch
 from .likeness import IDENTICAL, Likeness
 from .resemblance import Glyphs
 from .strokes import Strokes
@@ -32,6 +32,7 @@ _MOST_DETECTIONS = 5
 _OPAQUE = 0.93
 _LONGEST_FADE_MARGIN = 0.5
 _NEW_INK = 50
+_MOSTLY_SCENERY = 0.4
 
 
 class Follower:
@@ -62,6 +63,8 @@ class Follower:
         self.cuts, self.firm_frames, self.detections = 0, 1, 1
         self._first_thumbnail = frame.thumbnail
         self._ground_change = self._picture_change = 0.0
+        self.flourishes: Mask | None = None
+        """At the working size; `None` until they have been looked for."""
         self._mask: tuple[np.ndarray, Mask] | None = None
         self.take_template(frame)
 
@@ -98,7 +101,7 @@ class Follower:
         self._sums = kernels.zeros((-(-template.shape[2] // self._cell), MATCH_SUMS), np.float32)
         self.likeness = self.first_likeness = IDENTICAL
         """In its last frame, and in its first."""
-        self._opaque = Span(frame.time, frame.time)
+        self.opaque = Span(frame.time, frame.time)
         self._thumbnail = frame.thumbnail
         for name in ("glyphs", "_ground"):
             self.__dict__.pop(name, None)
@@ -128,7 +131,7 @@ class Follower:
             self.first_likeness = likeness
         self.firm_frames += likeness.firm
         if likeness.strength > _OPAQUE or likeness.kept > _OPAQUE:
-            self._opaque = Span(min(self._opaque.start, frame.time), max(self._opaque.end, frame.time))
+            self.opaque = Span(min(self.opaque.start, frame.time), max(self.opaque.end, frame.time))
 
     def close(self, after: PastFrame) -> None:
         self.last, self.end = after.index - 1, after.time
@@ -153,6 +156,7 @@ class Follower:
             self.strokes.add_detected(self.strokes.detected_in(detection.logits(self.patch), others))
         if self.likeness.firm and not self.likeness.dim:
             self._ground_change = self.strokes.add_unmoved(self.pixels, self.pixels_in(frame))
+            self.shed_ends(self.strokes.varied, frame)
         self._picture_change = max(self._picture_change, float(np.abs(frame.thumbnail - self._first_thumbnail).mean()))
 
     def shed_scenery(self, frame: PastFrame, bare: Sequence[PastFrame]) -> None:
@@ -163,19 +167,50 @@ class Follower:
         if inked.width > 0.6 * self.box.height and not self._vertical:
             self.box &= inked._replace(top=self.box.top, bottom=self.box.bottom)
         if np.count_nonzero(self.strokes.mask) < 0.98 * np.count_nonzero(before):
-            first_likeness, opaque = self.first_likeness, self._opaque
-            self.take_template(frame)
-            self.first_likeness, self._opaque = first_likeness, opaque
+            self._retake_template(frame)
+
+    def shed_ends(self, scenery: np.ndarray, frame: PastFrame) -> None:
+        """The detector may run a line on into a pattern that is level with it. Such an end lacks the line's ink, as a
+        highlighted word does too, but most of it also behaves like `scenery`."""
+        if self._vertical or self.first_likeness.dim:
+            return
+        core = narrowed(self.strokes.mask, 1) & rectangle(self.box, self.patch)
+        inked, box = inked_stretch(core, self.ink.toned(self.pixels), self.box, self.patch), self.box
+        for end, rest in (
+            (box._replace(right=inked.left), {"left": inked.left}),
+            (box._replace(left=inked.right), {"right": inked.right}),
+        ):
+            if end.width > box.height / 2 and mean_under(core & rectangle(end, self.patch), scenery) > _MOSTLY_SCENERY:
+                self.box = self.box._replace(**rest)
+        if self.box != box:
+            self.strokes.confine(padded(self.box, 0.4, 1))
+            self._retake_template(frame)
+
+    def shares_ink_with(self, place: Box, frame: PastFrame, detection: Detection) -> bool:
+        patch = place.aligned(2) & frame.picture.box
+        toned = self.ink.toned(pixels_of(self._kernels, frame.picture, patch))
+        own = mean_under(self.strokes.mask, self.ink.toned(self.pixels))
+        return mean_under(detection.logits(patch) > 0, toned) > LEAST_INK * own
+
+    def _retake_template(self, frame: PastFrame) -> None:
+        first_likeness, opaque = self.first_likeness, self.opaque
+        self.take_template(frame)
+        self.first_likeness, self.opaque = first_likeness, opaque
+
+    def add_flourishes(self, pixels: np.ndarray, region: Box) -> None:
+        pixels = widened(pixels, max(1, 0.07 * thickness(self.box)))
+        area = extent(pixels, region) | self.patch if pixels.any() else self.patch
+        self.flourishes, self._mask = Mask.of(moved(pixels, region, area), area), None
 
     def mask_in(self, patch: Box) -> np.ndarray:
         return moved(self.strokes.mask, self.patch, patch)
 
     def sighting(self, size: WorkingSize, step: float) -> Sighting:
         """As it stands. `step` is how long a frame shows."""
-        lead = _fade_margin(self.first_likeness, self._opaque.start - self.start, step)
-        trail = _fade_margin(self.likeness, self.end - step - self._opaque.end, step) if self.end < math.inf else 0
+        lead = _fade_margin(self.first_likeness, self.opaque.start - self.start, step)
+        trail = _fade_margin(self.likeness, self.end - step - self.opaque.end, step) if self.end < math.inf else 0
         still_opaque = self.end == math.inf and not self.likeness.dim
-        opaque = Span(self._opaque.start, math.inf if still_opaque else self._opaque.end + step / 2)
+        opaque = Span(self.opaque.start, math.inf if still_opaque else self.opaque.end + step / 2)
         look = Look(
             Span(self.start - lead, self.end + trail),
             size.enlarged(self.box),
@@ -210,7 +245,9 @@ class Follower:
         if self.coasts:
             return Mask(size.enlarged(padded(self.box, 1, 0.3)))
         if not self._mask or not np.array_equal(self._mask[0], self.strokes.mask):
-            self._mask = self.strokes.mask, Mask.of(self.strokes.mask, size.enlarged(self.patch))
+            area = self.flourishes.area if self.flourishes else self.patch
+            pixels = self.mask_in(area) | (self.flourishes.over(area) if self.flourishes else False)
+            self._mask = self.strokes.mask, Mask.of(pixels, size.enlarged(area))
         return self._mask[1]
 
     def _level(self, plane: Array) -> Array:

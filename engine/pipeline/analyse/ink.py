@@ -6,8 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unburn.kernels.picture import Box
+
 from ..masks import narrowed, widened
 
+LEAST_INK = 0.3
+"""Of the share of the glyphs' tone that a line has under its strokes: a stretch with less is in another ink."""
 _BINS = 32
 _LEVELS = (np.arange(_BINS) + 0.5) / _BINS
 
@@ -61,3 +65,14 @@ class Ink:
         green = (y - red_weight * red - blue_weight * blue) / (1 - red_weight - blue_weight)
         r, g, b = (round(255 * min(max(float(value), 0), 1)) for value in (red, green, blue))
         return r, g, b
+
+
+def inked_stretch(strokes: np.ndarray, toned: np.ndarray, line: Box, patch: Box) -> Box:
+    """The level `line` from its first to its last character that has the glyphs' tone."""
+    window = np.ones(max(2, line.height // 2))
+    marked, inked = (np.convolve(mask.sum(0), window, "same") for mask in (strokes, strokes & toned))
+    share = inked / np.maximum(marked, 1)
+    if not inked.any():
+        return line
+    columns = np.flatnonzero(share > LEAST_INK * np.average(share, weights=inked))
+    return line & line._replace(left=patch.left + int(columns[0]), right=patch.left + int(columns[-1]) + 1)

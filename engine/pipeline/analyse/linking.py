@@ -15,7 +15,8 @@ from .follower import STANDING_FRAMES
 
 _ALIKE = 0.55
 """Resemblance. Different sentences in one style stay well below it."""
-_SURE = 0.93
+_AKIN, _UNMOVED = 0.3, 0.75
+_FAIR, _SURE, _CERTAIN = 0.88, 0.93, 0.97
 _BRIEF_SECONDS = 0.3
 _LONGEST_WORD = 7
 """In line thicknesses."""
@@ -29,7 +30,7 @@ def link(sightings: Iterable[Sighting]) -> list[Track]:
         joins = seen.follows and len(chains.get(seen.follows.number, ())) < _MOST_SIGHTINGS
         chains[seen.number] = chain = chains.pop(seen.follows.number, []) if seen.follows and joins else []
         chain.append(seen)
-    tracks = [Track(tuple(run)) for chain in chains.values() for run in _with_transitions(list(_runs(chain)))]
+    tracks = [Track(tuple(run)) for chain in chains.values() for run in _with_transitions(_rejoined(_runs(chain)))]
     return sorted(tracks, key=lambda track: (track.span.start, track.sightings[0].number))
 
 
@@ -61,9 +62,30 @@ def _is_same_line(before: Sighting, after: Sighting, typing: bool) -> bool:
         return typing or _is_brief([before]) or (one_word and not finished)
     if not (old and new) or min(before.frames, after.frames) < STANDING_FRAMES:
         return resemblance > _ALIKE
-    if recoloured or min(first.confidence, second.confidence) < _SURE:
+    # Where all else has stayed as it was, what ended the sighting was a character, and the readings need be less sure.
+    if recoloured or min(first.confidence, second.confidence) < (_FAIR if resemblance > _UNMOVED else _CERTAIN):
         return Levenshtein.normalized_similarity(old, new) > (0.6 if resemblance > _ALIKE else 0.8)
     return False
+
+
+def _rejoined(runs: Iterable[list[Sighting]]) -> list[list[Sighting]]:
+    """A line that animates, or is hard to make out, may look unlike itself for a frame; its words still tell."""
+    joined: list[list[Sighting]] = []
+    for run in runs:
+        old, new = (
+            max(map(_best, part), key=lambda reading: reading.confidence) for part in (*joined[-1:], run, run)[:2]
+        )
+        unsettled = bool(joined) and min(joined[-1][-1].frames, run[0].frames) < STANDING_FRAMES
+        alike = Levenshtein.normalized_similarity(old.text, new.text)
+        if (
+            joined
+            and old.text
+            and (alike == 1 or (unsettled and alike > 0.8 and min(old.confidence, new.confidence) < 0.99))
+        ):
+            joined[-1] += run
+        else:
+            joined.append(run)
+    return joined
 
 
 def _best(seen: Sighting) -> Reading:
@@ -78,16 +100,20 @@ def _is_brief(run: Sequence[Sighting]) -> bool:
 def _with_transitions(runs: list[list[Sighting]]) -> list[list[Sighting]]:
     """The few frames in which a line blurs, zooms or dissolves go to the neighbour that they are more like."""
 
-    def resemblance(run: list[Sighting]) -> float:
-        return run[0].follows.resemblance if run[0].follows else 0.0
+    def kinship(before: list[Sighting], after: list[Sighting]) -> float:
+        """Beside a fade, anything may be the line's faint end; and a highlight changes all but its box."""
+        fades = before[-1].look.span.end > before[-1].span.end or after[0].look.span.start < after[0].span.start
+        old, new = before[-1].look.box, after[0].look.box
+        in_place = (old & new).area > 0.8 * (old | new).area
+        return max(after[0].follows.resemblance if after[0].follows else 0.0, _AKIN * (fades + in_place))
 
     joined: list[list[Sighting]] = []
-    for index, run in enumerate(runs):
-        after = runs[index + 1] if index + 1 < len(runs) else None
+    for run, after in zip(runs, [*runs[1:], None], strict=True):
+        backward, forward = kinship(joined[-1], run) if joined else 0, kinship(run, after) if after else 0
         legible = any(_best(seen).confidence > _SURE for seen in run)
-        if legible or not _is_brief(run) or not (joined or after):
+        if legible or not _is_brief(run) or max(backward, forward) < _AKIN:
             joined.append(run)
-        elif after and (not joined or resemblance(after) > resemblance(run)):
+        elif after and forward > backward:
             after[:0] = run
         else:
             joined[-1] += run

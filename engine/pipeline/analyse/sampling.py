@@ -65,6 +65,8 @@ class Sampler:
             for follower in new[:_MOST_AT_ONCE]
         }
         for follower, samples in self.open.items():
+            if samples and samples.box != (box := size.enlarged(follower.box)):
+                samples = self.open[follower] = Samples(follower.start, box, follower.ink)
             if not samples or follower.coasts or follower.likeness.dim or len(samples.jobs) >= _MOST_READINGS:
                 continue
             if samples.template is not follower.ink and follower.first_likeness.dim and not samples.jobs:

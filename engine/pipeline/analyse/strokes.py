@@ -22,7 +22,8 @@ class Strokes:
         self._line, self._patch = line, patch
         self._detected, self._added = (np.zeros((patch.height, patch.width), bool) for _ in range(2))
         self._allowed = ~self._detected
-        self._varied = self._detected.copy()
+        self._within = self._allowed.copy()
+        self.varied = self._detected.copy()
         self.mask = self._detected.copy()
 
     def detected_in(self, logits: np.ndarray, others: Iterable[Box]) -> np.ndarray:
@@ -48,6 +49,10 @@ class Strokes:
         self._allowed = widened(changed, max(2, 0.15 * thickness(self._line)))
         self._update()
 
+    def confine(self, box: Box) -> None:
+        self._within = rectangle(box, self._patch)
+        self._update()
+
     def add_arrivals(self, frames: list[np.ndarray], vacated: np.ndarray) -> None:
         """Take in what the detector overlooks, such as a lone dash or a highlight: the pixels that rested, jumped as
         the line came, and rested again. `frames` are two from before it came and two from after."""
@@ -62,15 +67,15 @@ class Strokes:
     def add_unmoved(self, first: np.ndarray, now: np.ndarray) -> float:
         """Once the scene has changed all around the line, what has not, such as an emoji's flat face, is part of it.
         Gives the share of its surroundings that has changed so far."""
-        self._varied |= difference(first, now) > VISIBLE
-        unmoved = ~(self._varied | self.mask)
+        self.varied |= difference(first, now) > VISIBLE
+        unmoved = ~(self.varied | self.mask)
         if 0 < unmoved.mean() < _MOST_UNMOVED:
-            solid = widened(narrowed(~self._varied, 1), 1) & unmoved
+            solid = widened(narrowed(~self.varied, 1), 1) & unmoved
             self.add(solid & rectangle(padded(self._line, 1.5, 0.25), self._patch))
-        return mean_under(~widened(self.mask, 2), self._varied)
+        return mean_under(~widened(self.mask, 2), self.varied)
 
     def _update(self) -> None:
-        self.mask = (self._detected & self._allowed) | self._added
+        self.mask = ((self._detected & self._allowed) | self._added) & self._within
 
 
 def _share_of(other: Box, line: Box) -> Box:

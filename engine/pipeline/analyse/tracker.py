@@ -11,9 +11,11 @@ from unburn.kernels.interface import Kernels
 from unburn.kernels.picture import Box
 
 from ..detect.interface import SURE, DetectedLine, Detection, Detector
-from ..geometry import is_vertical, level_with, mostly_in, padded, same_place, thickness
-from ..masks import rectangle, widened
+from ..geometry import is_vertical, length, level_with, mostly_in, padded, same_place, thickness
+from ..masks import VISIBLE, difference, pixels_of, rectangle, widened
+from ..plan.mask import Mask
 from .evidence import Edge, Succession
+from .flourishes import flourishes, region_around
 from .follower import STANDING_FRAMES, Follower
 from .history import HISTORY_FRAMES, History, PastFrame
 from .search import Search
@@ -25,6 +27,7 @@ _LONGEST_DRIFT = 5.0
 _MOST_MOVING = 3
 """More lines than this in motion at once are a scene's signs or a scrolling page, and are not worth the time."""
 _CLEARER = 1.04
+_SECONDS_TO_SETTLE = 0.25
 
 
 class Tracker:
@@ -49,6 +52,8 @@ class Tracker:
         for follower in self.open:
             if follower.frames == STANDING_FRAMES:
                 self._add_arrivals(follower)
+            if not follower.flourishes and follower.opaque.end - follower.opaque.start > _SECONDS_TO_SETTLE:
+                self._add_flourishes(follower, now)
         return self._take_closed()
 
     def finish(self, end: float, areas: Sequence[Box]) -> list[Follower]:
@@ -143,6 +148,11 @@ class Tracker:
         if not rivals:
             self._begin(line, detection, now)
             return
+        main = max(rivals, key=lambda rival: length(rival.box))
+        ends = _beside(line.box, [main.box]) if main.has_stood and not main.likeness.dim else []
+        if ends and not any(main.shares_ink_with(end, now, detection) for end in ends):
+            self._begin_beside(line, rivals, rivals, detection, now)
+            line, rivals = line._replace(box=main.box), [main]
         beside = _beside(line.box, [rival.box for rival in rivals])
         if any(rival.likeness.dim or rival.last_detected == now.index for rival in rivals) and not beside:
             return
@@ -158,14 +168,19 @@ class Tracker:
         # A line that was there well before the rest, and was not being typed, is something else: a sign, or a logo.
         apart = [rival for rival in rivals if max(rival.first, oldest) < whole.first and not _may_grow(rival, whole)]
         if apart and beside:
-            for box in _beside(line.box, [rival.box for rival in apart]):
-                if not any(mostly_in(box, [padded(rival.box, 0.8, 0.35)]) for rival in rivals):
-                    self._begin(line._replace(box=box), detection, now)
+            self._begin_beside(line, apart, rivals, detection, now)
             return
         for rival in rivals:
             self._supersede(rival, whole)
         self.open.append(whole)
         self._born.append(whole)
+
+    def _begin_beside(
+        self, line: DetectedLine, apart: list[Follower], rivals: list[Follower], detection: Detection, now: PastFrame
+    ) -> None:
+        for box in _beside(line.box, [rival.box for rival in apart]):
+            if not any(mostly_in(box, [padded(rival.box, 0.8, 0.35)]) for rival in rivals):
+                self._begin(line._replace(box=box), detection, now)
 
     def _follower(self, line: DetectedLine, detection: Detection, frame: PastFrame) -> Follower:
         return Follower(next(self._numbers), self._kernels, line, detection, self._others(line.box, detection), frame)
@@ -176,6 +191,11 @@ class Tracker:
             return
         if bare := self._trace_back(follower):
             follower.shed_scenery(now, [bare, self._history.at(bare.index - 12) or self._history.oldest])
+        elif before := self._history.at(follower.first - 1):
+            unchanged = difference(follower.pixels, follower.pixels_in(before)) <= VISIBLE
+            for other in self._showing(before.index, follower.box):
+                unchanged &= ~other.mask_in(follower.patch)
+            follower.shed_ends(unchanged, now)
         self.open.append(follower)
         self._born.append(follower)
 
@@ -234,7 +254,7 @@ class Tracker:
             for old in self._recent
             if old.last == new.first - 1 and not old.has_successor and _is_within_reach(old.box, new.box)
         ]
-        for succession, old, new in sorted(pairs, key=lambda pair: pair[0].resemblance, reverse=True):
+        for succession, old, new in sorted(pairs, key=_kinship, reverse=True):
             if not (old.has_successor or new.follows) and (
                 succession.resemblance > 0.6 or same_place(old.box, new.box)
             ):
@@ -274,9 +294,32 @@ class Tracker:
             return
         patch = follower.patch
         others = [other for other in (*self._recent, *self.open) if other is not follower and other.last >= indices[0]]
-        masks = [other.mask_in(patch) for other in others if (other.patch & patch).area]
-        vacated = widened(np.logical_or.reduce(masks), 2) if masks else np.zeros_like(follower.strokes.mask)
-        follower.strokes.add_arrivals(list(map(follower.pixels_in, frames)), vacated)
+        follower.strokes.add_arrivals(list(map(follower.pixels_in, frames)), _strokes_of(others, patch))
+
+    def _add_flourishes(self, follower: Follower, now: PastFrame) -> None:
+        follower.flourishes, oldest = Mask.of(np.zeros((1, 1)), follower.patch), self._history.oldest.index
+        came = follower.came is Edge.IN_SHOT and follower.first > oldest and not follower.cuts
+        if not (came and follower.has_stood and follower.confidence > SURE):
+            return
+        region, bare = region_around(follower.box, now.picture.box), max(oldest, follower.first - 3)
+        frames = [self._history.at(index) for index in (bare, max(follower.first, now.index - 4), now.index)]
+        pixels = [pixels_of(self._kernels, frame.picture, region) for frame in frames if frame]
+        taken = _strokes_of([other for other in self.open if other is not follower], region)
+        vacated = _strokes_of([other for other in self._recent if other.last >= bare], region)
+        own, unit = follower.mask_in(region), thickness(follower.box)
+        follower.add_flourishes(flourishes(pixels, follower.ink, own, taken, vacated, unit), region)
+
+
+def _strokes_of(followers: Sequence[Follower], patch: Box) -> np.ndarray:
+    masks = [follower.mask_in(patch) for follower in followers if (follower.patch & patch).area]
+    return widened(np.logical_or.reduce(masks), 2) if masks else np.zeros((patch.height, patch.width), bool)
+
+
+def _kinship(pair: tuple[Succession, Follower, Follower]) -> float:
+    """A scrap resembles some part of any line."""
+    succession, *followers = pair
+    short, long = sorted(length(follower.box) for follower in followers)
+    return succession.resemblance * (short / long) ** 0.5
 
 
 def _is_due(follower: Follower, now: PastFrame) -> bool:

@@ -24,12 +24,14 @@ from ..read.spelling import one_script_per_word
 from ..read.voting import consensus
 from .reasons import Facts, explain, facts_of
 from .relations import all_relations
+from .scraps import with_scraps
 from .selector import Selector, load_selector
 from .traits import Traits
 
 _DOUBT = 0.15
 """A verdict is doubtful unless the chance that it is wrong is below this."""
 _TO_STOP_ERASING = 0.1
+_LONG_SECONDS, _LEAST_SHARED = 5, 0.25
 _SHORTEST_LISTED_SECONDS = 0.4
 """Briefer things that are kept are mostly no text at all."""
 
@@ -60,14 +62,16 @@ def decide(
     overlays = []
     for block in _blocks(wanted, tracks, chances):
         members = [tracks[number] for number in block]
-        pooled = np.average(chances[block], 0, np.sqrt(traits.length[block]))
+        weights = np.sqrt(traits.length[block] * np.minimum(traits.seconds[block], 1))
         under_way = any(seen.number in begun for track in members for seen in track.sightings)
-        overlay = _overlay(members, pooled, facts[max(block, key=traits.length.__getitem__)], wishes, under_way)
-        shown = overlay.span.end - overlay.span.start
-        if overlay.verdict == "erase" or shown >= min(
-            _SHORTEST_LISTED_SECONDS, evidence.span.end - evidence.span.start
-        ):
-            overlays.append(overlay)
+        pooled = np.average(chances[block], 0, weights)
+        overlays.append(_overlay(members, pooled, facts[block[weights.argmax()]], wishes, under_way))
+    shortest = min(_SHORTEST_LISTED_SECONDS, evidence.span.end - evidence.span.start)
+    overlays = [
+        overlay
+        for overlay in with_scraps(overlays)
+        if overlay.verdict == "erase" or overlay.span.end - overlay.span.start >= shortest
+    ]
     overlays.sort(key=lambda overlay: (overlay.span.start, overlay.box.top, overlay.box.left))
     return Plan(tuple(overlays), evidence.shots, evidence.span, wishes.keep)
 
@@ -76,6 +80,9 @@ def _blocks(numbers: Sequence[int], tracks: Sequence[Track], chances: np.ndarray
     def joins(one: int, other: int) -> bool:
         first, second = tracks[one], tracks[other]
         if not neighbours(first.main.look.box, second.main.look.box) or first.span.overlap(second.span) <= 0:
+            return False
+        seconds = sorted(min(_LONG_SECONDS, track.span.end - track.span.start) for track in (first, second))
+        if seconds[0] < _LEAST_SHARED * seconds[1]:
             return False
         agree = abs(chances[one, 0] - chances[other, 0]) < 1 - _DOUBT
         # Part of a row may be made out, or typed, later than the rest.

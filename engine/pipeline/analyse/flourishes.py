@@ -1,0 +1,39 @@
+"""What the detector overlooks around a line, such as a swash, a tall mark or a last word, found by when it came."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from unburn.kernels.picture import Box
+
+from ..geometry import thickness
+from ..masks import VISIBLE, difference, enclosed, mean_under, widened
+from .ink import Ink
+
+_JUMP = 50
+_GAP = 0.4
+"""In line thicknesses: half of what may lie between the line and a piece of it."""
+_MOST_RESTLESS = 0.3
+
+
+def region_around(line: Box, picture: Box) -> Box:
+    return line.grown(6 * thickness(line), 1.6 * thickness(line)).aligned(2) & picture
+
+
+def flourishes(
+    frames: list[np.ndarray], ink: Ink, own: np.ndarray, taken: np.ndarray, vacated: np.ndarray, unit: int
+) -> np.ndarray:
+    """Pieces in the line's ink that came with it, have stayed, and hang together with it. `frames` are one from before
+    it came and two that show it. Other lines have `taken` some pixels, and those that have gone have `vacated` some."""
+    bare, earlier, now = frames
+    new = ink.toned(now) & ((difference(bare, now) > _JUMP) | vacated) & ~taken
+    stayed = new & (difference(earlier, now) <= VISIBLE)
+    # Where the scene moves, some of its pixels behave like that too, among many that do not.
+    if mean_under(new & ~own, ~stayed) > _MOST_RESTLESS:
+        return np.zeros_like(own)
+    pieces = enclosed(stayed)
+    count, labels = cv2.connectedComponents(widened(pieces | own, _GAP * unit).view(np.uint8))
+    attached = np.zeros(count, bool)
+    attached[labels[own]] = True
+    return pieces & attached[labels] & ~own
