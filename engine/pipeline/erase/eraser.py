@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import takewhile
+from typing import NamedTuple
 
 from unburn.kernels.interface import Kernels
-from unburn.kernels.picture import Picture
+from unburn.kernels.picture import Box, Picture
 from unburn.media.spans import Places
 from unburn.networks.interface import Backend
 
 from ..areas import Area, Region, in_force
 from ..detect.probe import Probe
 from ..frame import Slot
+from ..geometry import same_place
 from ..plan.overlays import Look
 from .backing import Backings
 from .holes import Holes, fixed_looks
@@ -23,6 +26,15 @@ from .open import open_inpainter
 from .residue import ResidueCheck
 
 _BACKING_SAMPLES = slice(2, 30, 7)
+
+
+class _Done(NamedTuple):
+    """Of the frame before."""
+
+    shot: float | None = None
+    time: float = -math.inf
+    filled: Sequence[Look] = ()
+    kept: Sequence[Look] = ()
 
 
 class Eraser:
@@ -35,7 +47,7 @@ class Eraser:
         self.holes, probe = Holes(kernels, picture.box), Probe(backend, kernels, picture.box)
         self._backings = Backings(probe, kernels)
         self._check = None if residue is None else ResidueCheck(probe, residue)
-        self._shot: float | None = None
+        self._last = _Done()
 
     def erase(
         self, slot: Slot, ahead: Sequence[Slot], keep: Sequence[Region], hurried: bool, on_stage: Callable[[str], None]
@@ -50,25 +62,56 @@ class Eraser:
         @cache
         def coming() -> list[ComingFrame]:
             shot = takewhile(lambda later: later.shot == slot.shot, ahead)
-            return [ComingFrame(later.frame.picture, self._to_fill(later.erased, later.frame.time)) for later in shot]
+            return [ComingFrame(later.frame.picture, self._hidden(later, slot)) for later in shot]
 
-        has_past, self._shot = self._shot == slot.shot, slot.shot
+        last, self._last = self._last, _Done(slot.shot, time, self._to_fill(looks, time), _kept(slot))
+        has_past = last.shot == slot.shot and not _shows_text(last, self._last)
         next_has_holes = not ahead or bool(ahead[0].erased or self._fixed_at(ahead[0].frame.time))
         surroundings = Surroundings(has_past, coming, next_has_holes, hurried, on_stage)
         unbacked = self._backings.undo(picture, time, looks, [later.frame for later in ahead[_BACKING_SAMPLES]])
         self.holes.draw(self._to_fill(unbacked, time))
         self._inpainter.fill(picture, self.holes, surroundings)
-        kept = [look.box for overlay, _, look in slot.shown if overlay.verdict == "keep"] + spared
+        kept = [look.box for look in _kept(slot)] + spared
         if self._check and self._check.widens(picture, time, unbacked, kept):
             self.holes.draw(self._to_fill(unbacked, time))
-            # What was left has been in the frames before too.
+            coming.cache_clear()  # What was left is in the frames after and before too.
             self._inpainter.fill(picture, self.holes, replace(surroundings, has_past=False))
             self._check.confirm(picture, time, kept)
         for crop, original in saved:
             original.copy_to(kernels, crop)
+
+    def _hidden(self, later: Slot, now: Slot) -> list[Look]:
+        """Where a later frame shows no background: also text that is not to be erased there must not be carried."""
+        time, filled = later.frame.time, self._to_fill(now.erased, now.frame.time)
+        staying = [look for look in filled if look.opaque.holds(time) and not look.span.holds(time)]
+        return [*self._to_fill(later.erased, time), *staying, *_strays(_kept(later), filled, _kept(now))]
 
     def _fixed_at(self, time: float) -> list[Look]:
         return [look for look in self._fixed if look.span.holds(time)]
 
     def _to_fill(self, looks: Sequence[Look], time: float) -> list[Look]:
         return [*(map(self._check.wider, looks) if self._check else looks), *self._fixed_at(time)]
+
+
+def _kept(slot: Slot) -> list[Look]:
+    return [look for overlay, _, look in slot.shown if overlay.verdict == "keep"]
+
+
+def _place(look: Look) -> Box:
+    return look.box if look.box.area else look.mask.area
+
+
+def _strays(elsewhen: Sequence[Look], filled: Sequence[Look], kept: Sequence[Look]) -> list[Look]:
+    """Those of another frame's kept looks that lie under this frame's holes. What both keep is true background."""
+    return [
+        look
+        for look in elsewhen
+        if any((look.box & _place(other)).area for other in filled)
+        and not any(same_place(look.box, other.box) for other in kept)
+    ]
+
+
+def _shows_text(last: _Done, now: _Done) -> bool:
+    """Whether the frame before was left with text where this one has a hole."""
+    new = (look for look in now.filled if not any(same_place(_place(look), _place(old)) for old in last.filled))
+    return any(look.opaque.holds(last.time) for look in new) or bool(_strays(last.kept, now.filled, now.kept))

@@ -15,6 +15,7 @@ from .holes import Holes
 class ComingFrame(NamedTuple):
     picture: Picture
     erased: Sequence[Look]
+    """All that hides its background, whether it is to be erased there or not."""
 
 
 @dataclass(frozen=True)
