@@ -15,14 +15,17 @@ def joined_plans(plans: Sequence[Plan], seams: Sequence[float]) -> Plan:
     whole = plans[0]
     for later, seam in zip(plans[1:], seams, strict=True):
         overlays = [overlay for overlay in whole.overlays if overlay.span.start < seam]
-        crossing = [number for number, overlay in enumerate(overlays) if overlay.span.end > seam]
+        shared = Span(later.span.start, whole.span.end)
+        unmatched = [number for number, overlay in enumerate(overlays) if overlay.span.end > shared.start]
         for overlay in later.overlays:
-            twin = max(crossing, key=lambda number: _sameness(overlays[number], overlay), default=None)
-            if twin is not None and _sameness(overlays[twin], overlay) > 0.5:
-                crossing.remove(twin)
-                if overlays[twin].span.end >= whole.span.end - ROUNDING:
+            sameness = {number: _sameness(overlays[number], overlay, shared) for number in unmatched}
+            twin = max(sameness, key=sameness.__getitem__, default=None)
+            goes_on = overlay.span.end > seam + ROUNDING
+            if twin is not None and sameness[twin] > 0.5:
+                unmatched.remove(twin)
+                if goes_on and not seam + ROUNDING < overlays[twin].span.end < shared.end - ROUNDING:
                     overlays[twin] = _continued(overlays[twin], overlay)
-            elif overlay.span.end > seam + ROUNDING:
+            elif goes_on:
                 overlays.append(overlay)
         overlays.sort(key=lambda overlay: overlay.span.start)
         shots = (*(time for time in whole.shots if time < seam), *(time for time in later.shots if time >= seam))
@@ -30,15 +33,14 @@ def joined_plans(plans: Sequence[Plan], seams: Sequence[float]) -> Plan:
     return whole
 
 
-def _sameness(first: Overlay, second: Overlay) -> float:
-    shortest = min(overlay.span.end - overlay.span.start for overlay in (first, second))
-    return (
-        (first.box & second.box).area / (first.box | second.box).area * (first.span.overlap(second.span) > shortest / 8)
-    )
+def _sameness(first: Overlay, second: Overlay, shared: Span) -> float:
+    """Both plans have looked at `shared`."""
+    together = first.span.overlap(second.span) > min(first.span.overlap(shared), second.span.overlap(shared)) / 2
+    return (first.box & second.box).area / (first.box | second.box).area * together
 
 
 def _continued(first: Overlay, second: Overlay) -> Overlay:
-    """`first` still showed where its plan ended."""
+    """Beyond the end of `first`, `second` is believed."""
     lines, end = list(first.lines), first.span.end
     for line in second.lines:
         own = max(range(len(lines)), key=lambda number: (lines[number].line.box & line.line.box).area)
