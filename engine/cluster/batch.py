@@ -143,7 +143,10 @@ class Batch:
             self._say(f"{job.input}: {len(parts)} {'part' if len(parts) == 1 else 'parts'}{resumed}")
         file.renders, file.share = False, 0 if saved else ANALYSIS_SHARE if job.video else 1
         if saved:
-            plan, account = saved.plan, Account("cpu", size=saved.subject.size)
+            plan, account = (
+                saved.plan.sparing(self._options.stream.wishes.keep),
+                Account("cpu", size=saved.subject.size),
+            )
         else:
             scans = self._parts(file, request.store, division, lambda n: partial(scan_part, request, division, n))
             plan = joined_plans([scan.plan for scan in scans if scan.plan], [part.start for part in parts[1:]])

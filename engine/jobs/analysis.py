@@ -53,4 +53,5 @@ def analyse_span(
                     frame.surface.release()
             analyser.interrupt(end)
         account.decoder, account.damage = decoder.name, source.damage.within(counted)
-    return decide(analyser.evidence(), options.stream.wishes), account
+    wishes = options.stream.wishes
+    return decide(analyser.evidence(), wishes).sparing(wishes.keep), account

@@ -74,7 +74,7 @@ def run_image(job: JobFiles, options: RunOptions, load_backend: Callable[[], Bac
             refuse_existing(path, options.overwrite)
         draft, backend = staging.draft(job.video) if job.video else None, load_backend()
         frame = StillFrame(still.rgb, backend)
-        plan = options.saved.plan if options.saved else frame.plan(options)
+        plan = options.saved.plan.sparing(options.stream.wishes.keep) if options.saved else frame.plan(options)
         residue = frame.render(plan, options, still.notes).residue.within(Span())
         cues = [replace(cue, end=_CUE_SECONDS) for cue in cues_of(plan.overlays) if options.stream.read]
         if progress:
@@ -94,10 +94,8 @@ def run_image(job: JobFiles, options: RunOptions, load_backend: Callable[[], Bac
     if options.subtitle_track:
         notes.append("an image holds no subtitle track")
     work = backend.device, still.format.lower(), form and form.lower()
-    seconds = time.perf_counter() - began
-    return Result(
-        job.input, job.video, subtitles, 1, tuple(cues), seconds, *work, (), tuple(notes), plan.overlays, residue
-    )
+    seconds, overlays = time.perf_counter() - began, options.as_done(plan.overlays)
+    return Result(job.input, job.video, subtitles, 1, tuple(cues), seconds, *work, (), tuple(notes), overlays, residue)
 
 
 def check_areas(path: Path, size: tuple[int, int], options: RunOptions) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
@@ -14,6 +15,7 @@ from unburn.media.containers import Encoding
 from unburn.media.spans import Span
 from unburn.pipeline.options import StreamOptions
 from unburn.pipeline.plan.file import SavedPlan
+from unburn.pipeline.plan.overlays import Overlay
 
 if TYPE_CHECKING:
     from unburn.pipeline.letter.replacement import Replacement
@@ -51,6 +53,11 @@ class RunOptions:
         for message, found in faults.items():
             if found:
                 raise UsageError(message)
+
+    def as_done(self, overlays: Iterable[Overlay]) -> tuple[Overlay, ...]:
+        """For the summary: what lies in an area to erase is gone, whatever its verdict was."""
+        erase, keep = self.stream.erase if self.stream.clean else (), self.stream.wishes.keep
+        return tuple(overlay if overlay.is_in(keep) else overlay.ruled("erase", erase) for overlay in overlays)
 
 
 def load_replacement(cues: str | os.PathLike[str] | None, font: str | os.PathLike[str] | None) -> Replacement | None:

@@ -50,7 +50,8 @@ def run_job(job: JobFiles, options: RunOptions, load_backend: Callable[[], Backe
         if not source.seekable:
             return rendering.in_one_pass()
         if options.saved:
-            plan, account = options.saved.plan, Account(backend.device, size=options.saved.subject.size)
+            plan = options.saved.plan.sparing(options.stream.wishes.keep)
+            account = Account(backend.device, size=options.saved.subject.size)
         else:
             plan, account = analyse(source.path, options, backend, meter(progress, span, 0, share if target else 1))
             account.check_frames(source.path)
@@ -113,7 +114,7 @@ def complete_job(
             done.encoder,
             done.damage,
             (*done.notes, *done.stream_notes),
-            tuple(showing_within(plan.overlays, shown)),
+            options.as_done(showing_within(plan.overlays, shown)),
             done.residue,
         )
 

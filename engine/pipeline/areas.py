@@ -18,6 +18,8 @@ from unburn.media.spans import ALL_TIME, Span, seconds
 _NUMBER = r"\s*(\d+(?:\.\d+)?)\s*(%?)\s*"
 _RECTANGLE = re.compile(",".join([_NUMBER] * 4))
 _TIMED = re.compile(r"(.*)@([\d:.\s]*)-([\d:.\s]*)", re.DOTALL)
+_PRINTED_SECONDS = 0.001
+"""Times are printed, and so passed back, to the millisecond."""
 
 
 def _split(text: str) -> tuple[str, Span]:
@@ -58,6 +60,9 @@ class Region:
         if not box.area:
             raise UsageError(f"the rectangle {self.text} covers none of the {picture.width}x{picture.height} picture")
         return box
+
+    def lasts_through(self, span: Span) -> bool:
+        return self.span.start <= span.start + _PRINTED_SECONDS and span.end <= self.span.end + _PRINTED_SECONDS
 
     def mask(self, picture: Box) -> np.ndarray:
         mask = np.zeros((picture.height, picture.width), np.uint8)

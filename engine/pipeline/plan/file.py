@@ -183,11 +183,16 @@ def _read_span(entry: dict[str, Any], default: Span = ALL_TIME) -> Span:
     )
 
 
-def _read_box(entry: dict[str, Any], picture: Box) -> Box:
+def _read_area(entry: dict[str, Any], picture: Box) -> Box:
+    """It may overhang the picture."""
     x, y, (width, height) = round(_number(entry["x"])), round(_number(entry["y"])), _size(entry)
-    if not (box := Box(x, y, x + width, y + height) & picture).area:
+    if not ((area := Box(x, y, x + width, y + height)) & picture).area:
         raise ValueError(f"a box lies outside the {picture.width}x{picture.height} picture")
-    return box
+    return area
+
+
+def _read_box(entry: dict[str, Any], picture: Box) -> Box:
+    return _read_area(entry, picture) & picture
 
 
 def _read_overlay(entry: dict[str, Any]) -> Overlay:
@@ -218,7 +223,7 @@ def _read_line(entry: dict[str, Any], whole: Span, picture: Box) -> OverlayLine:
 def _read_look(entry: dict[str, Any], whole: Span, picture: Box) -> Look:
     widest = Span(whole.start - _number(entry.get("lead", 0)), whole.end + _number(entry.get("trail", 0)))
     start, end = _read_span(entry, widest)
-    mask = Mask(_read_box(entry["mask"], picture))
+    mask = Mask(_read_area(entry["mask"], picture))
     if png := entry["mask"].get("png"):
         mask = replace(mask, png=base64.b64decode(png))
         mask.check()

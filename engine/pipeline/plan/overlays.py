@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import or_
 from typing import Literal, NamedTuple, get_args
 
 from unburn.cues.cue import Line
 from unburn.kernels.picture import Box
-from unburn.media.spans import ALL_TIME, Span
+from unburn.media.spans import ALL_TIME, ROUNDING, Span
 
-from ..areas import Region
+from ..areas import Area, Region
+from ..geometry import mostly_in
 from .mask import Mask
 
 Kind = Literal["subtitle", "title", "logo", "screen", "sign"]
@@ -81,10 +82,21 @@ class Overlay:
     @property
     def area(self) -> str:
         """All that it covers, and when, as `--keep` and `--erase` take it."""
-        left, top, right, bottom = reduce(or_, (look.mask.extent for look in self.looks), self.box)
-        start, end = min(look.span.start for look in self.looks), max(look.span.end for look in self.looks)
-        times = f"{max(0, math.floor(1000 * start)) / 1000:.3f}-{math.floor(1000 * end) / 1000:.3f}"
-        return f"{left},{top},{right - left},{bottom - top}@{times}"
+        box = reduce(or_, (look.mask.extent for look in self.looks), self.box) & Box(0, 0, *self.picture_size)
+        times = [time for entry in (self, *self.looks) for time in entry.span]
+        start, end = (max(0, math.floor(1000 * (time + ROUNDING / 2))) / 1000 for time in (min(times), max(times)))
+        return f"{box.left},{box.top},{box.width},{box.height}@{start:.3f}-{end:.3f}"
+
+    def is_in(self, areas: Iterable[Area]) -> bool:
+        """Mostly, and for all of its time."""
+        lasting = (area for area in areas if isinstance(area, Region) and area.lasts_through(self.span))
+        return mostly_in(self.box, (region.box(Box(0, 0, *self.picture_size)) for region in lasting))
+
+    def ruled(self, verdict: Verdict, areas: Iterable[Area]) -> Overlay:
+        """As it is, unless it lies in one of the areas for which the user has given this verdict."""
+        if self.verdict == verdict or not self.is_in(areas):
+            return self
+        return replace(self, verdict=verdict, reason=f"it is in an area to {verdict}", doubtful=False)
 
 
 @dataclass(frozen=True)
@@ -97,6 +109,10 @@ class Plan:
     """The part of the video that was looked at."""
     keep: tuple[Region, ...] = ()
     """No pixel here is erased, whatever the overlays say."""
+
+    def sparing(self, keep: Iterable[Region]) -> Plan:
+        regions = tuple(dict.fromkeys((*self.keep, *keep)))
+        return replace(self, overlays=tuple(overlay.ruled("keep", regions) for overlay in self.overlays), keep=regions)
 
 
 class Tally(NamedTuple):
