@@ -6,6 +6,7 @@ import shutil
 import av
 import numpy as np
 import pytest
+from support.burning import needs_font
 from typer.testing import CliRunner
 
 from unburn.bench.scenes import write_clip
@@ -53,6 +54,18 @@ def test_a_video_without_subtitles_gets_no_frame_time(tmp_path):
 def test_unusable_options_are_named(arguments):
     with pytest.raises(UsageError, match=arguments[1]):
         bench("--device", "cpu", *arguments)
+
+
+def test_selection_is_scored_by_kind_on_generated_videos():
+    pytest.importorskip("fontTools")
+    pytest.importorskip("av", "19.1")
+    needs_font("DejaVu Sans")
+    head, *rows = bench("selection", "--videos", 2, "--device", "cpu").splitlines()
+    assert head.split() == ["Kind", "Variety", "Overlays", "Frames", "erased", "Harmed"]
+    totals = [row.split() for row in rows if row.startswith("All")]
+    assert [total[1] for total in totals] == ["speech", "other"]
+    assert sum(int(total[-2]) for total in totals) >= 2
+    assert all(0 <= float(total[-1].removesuffix("%")) <= 100 for total in totals)
 
 
 def test_whole_commands_are_timed_beside_ffmpeg():

@@ -71,6 +71,7 @@ class Clip:
     truth: np.ndarray
     overlay: np.ndarray
     """Where the text changed a pixel."""
+    rate: int = RATE
 
     def clean(self, engine, **options):
         result = unburn.run(self.path, engine=engine, lossless=True, overwrite=True, **options)
@@ -85,11 +86,16 @@ class Outcome:
 
     @property
     def cues(self):
-        return [(round(cue.start * RATE), round(cue.end * RATE), cue.text) for cue in self.result.cues]
+        rate = self.clip.rate
+        return [(round(cue.start * rate), round(cue.end * rate), cue.text) for cue in self.result.cues]
 
     @property
     def changed(self):
         return self.luma != lumas(self.clip.path)
+
+    def changed_frames(self, *area):
+        """Those with a changed pixel in these rows and columns."""
+        return np.flatnonzero(self.changed[(slice(None), *area)].any((1, 2))).tolist()
 
     def errors(self, rows=slice(None)):
         """Root mean square error under the text, for each frame that has any."""
@@ -97,13 +103,13 @@ class Outcome:
         return np.array([np.sqrt(np.mean(error[mask].astype(float) ** 2)) for error, mask in frames if mask.any()])
 
 
-def burn(folder, pictures, events):
+def burn(folder, pictures, events, rate=RATE):
     """Each event is (first frame, first frame without it, ASS text), and perhaps a style."""
     needs_font("DejaVu Sans")
     height, width = pictures[0].shape[:2]
 
     def clock(frame):
-        return f"0:00:{max(0, frame - 0.5) / RATE:05.2f}"
+        return f"0:00:{max(0, frame - 0.5) / rate:05.2f}"
 
     lines = [f"Dialogue: {clock(a)},{clock(b)},{(*style, 'Default')[0]},{text}\n" for a, b, text, *style in events]
     script, raw = folder / "text.ass", folder / "clean.yuv"
@@ -112,10 +118,10 @@ def burn(folder, pictures, events):
     planes.tofile(raw)
     escaped = script.as_posix().replace(":", r"\:")
     ffmpeg(
-        *("-f", "rawvideo", "-s", f"{width}x{height}", "-r", RATE, "-i", raw),
+        *("-f", "rawvideo", "-s", f"{width}x{height}", "-r", rate, "-i", raw),
         *("-filter_complex", f"ass='{escaped}',split[a][b]", "-map", "[a]", folder / "exact.yuv"),
         *("-map", "[b]", "-c:v", "libx264", "-preset", "veryfast", "-crf", 18, folder / "burned.mkv"),
     )
     truth = planes[:, :height].astype(np.int16)
     exact = np.fromfile(folder / "exact.yuv", np.uint8).reshape(planes.shape)[:, :height]
-    return Clip(folder / "burned.mkv", truth, np.abs(exact - truth) > 2)
+    return Clip(folder / "burned.mkv", truth, np.abs(exact - truth) > 2, rate)

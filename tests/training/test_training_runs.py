@@ -18,7 +18,7 @@ from support.training_sources import make_pack
 from unburn.errors import UsageError
 from unburn.export.networks import Detector, Filler, Reader, Spotter
 from unburn.export.weights import load_network, save_network
-from unburn.networks.models import Models
+from unburn.networks.models import SHIPPED, Models
 from unburn.training.cli import app
 from unburn.training.data.scenes import draw_scene
 from unburn.training.data.studio import Studio
@@ -104,6 +104,16 @@ def test_the_command_trains_from_the_shipped_weights_and_keeps_the_best(pack, tm
     before, ruined = (entry["error"] for entry in logged(tmp_path, "detector"))
     assert ruined > before
     assert f"error {before:.4f}" in CliRunner().invoke(app, ["validate", *arguments, "--models", str(tmp_path)]).output
+
+
+def test_the_commands_generate_a_corpus_and_fit_a_selector_to_it(pack, tmp_path):
+    corpus, out = tmp_path / "corpus", tmp_path / "out"
+    for arguments in (("corpus", pack.folder, corpus, "--videos", 4), ("selector", corpus, out, "--steps", 4)):
+        assert CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).exit_code == 0
+    assert [len(list((corpus / part).glob("*.mp4"))) for part in ("fit", "held-out")] == [4, 1]
+    with np.load(out / "selector.npz") as fitted, np.load(SHIPPED / "selector.npz") as shipped:
+        assert {name: fitted[name].shape for name in fitted} == {name: shipped[name].shape for name in shipped}
+        assert all(np.isfinite(array).all() for array in fitted.values() if array.dtype.kind == "f")
 
 
 def test_a_spotter_can_start_from_the_detector(pack, tmp_path):

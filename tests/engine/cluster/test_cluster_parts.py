@@ -2,29 +2,26 @@
 
 import json
 import os
-import random
 import shutil
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import pairwise
 
 import pytest
 from support import clips
 
-from unburn import Box, Cue, Line, UnburnError, UsageError
-from unburn.api.files import load_replacement
+import unburn
+from unburn import UnburnError, UsageError
 from unburn.cluster.batch import Batch
-from unburn.cluster.seams import joined
-from unburn.cluster.tasks import EngineChoice, Workbench, part_count
-from unburn.jobs.options import RunOptions
+from unburn.cluster.tasks import EngineChoice, Workbench, part_count, scan_part
+from unburn.jobs.options import RunOptions, load_replacement
 from unburn.jobs.paths import list_jobs
-from unburn.jobs.rendering import Passage
 from unburn.jobs.videos import run_job
 from unburn.media.containers import Encoding
-from unburn.media.cuts import Part, cut
+from unburn.media.cuts import cut
 from unburn.media.spans import Span
 from unburn.pipeline.options import StreamOptions
+from unburn.pipeline.plan.file import read_plan
 
 LOSSLESS = RunOptions(encoding=Encoding(lossless=True))
 GOP = f"{clips.X264} -g 10"
@@ -34,7 +31,7 @@ class ThreadWorkers:
     size = 1
 
     def __init__(self, bench, fails_on=None):
-        self.bench, self.fails_on, self.done = bench, fails_on, []
+        self.bench, self.fails_on, self.scanned, self.done = bench, fails_on, [], []
         self._thread = ThreadPoolExecutor(1)
 
     def has_kind(self, kind):
@@ -44,11 +41,12 @@ class ThreadWorkers:
         self._thread.submit(self._run, task)
 
     def _run(self, task):
+        is_scan = task.work.func is scan_part
         try:
-            if self.fails_on and self.fails_on in task.title:
+            if self.fails_on and self.fails_on in task.title and not is_scan:
                 raise UnburnError("stopped")
             outcome = task.work(self.bench)
-            self.done += task.title.split(", ")[1:]
+            (self.scanned if is_scan else self.done).extend(task.title.split(", ")[1:])
         except Exception as error:
             outcome = error
         task.settle(outcome)
@@ -68,7 +66,7 @@ def in_parts(workers, path, output, options, length=6):
 def both_ways(bench, path, suffix, options):
     """The results of a single run and of one in parts, and how many parts were made."""
     (job,) = list_jobs([path], path.with_name(f"single{suffix}"), None, options)
-    single, workers = run_job(job, options, lambda: bench.engine), ThreadWorkers(bench)
+    single, workers = run_job(job, options, lambda: bench.engine.backend, None), ThreadWorkers(bench)
     whole = in_parts(workers, path, path.with_name(f"joined{suffix}"), options)
     assert (whole.frames, whole.cues, whole.warnings) == (single.frames, single.cues, single.warnings)
     assert clips.times(whole.video) == clips.times(single.video)
@@ -182,7 +180,7 @@ def interrupted(_interrupted, tmp_path):
     """A video whose first part of two is finished, and the file of that part."""
     shutil.copytree(_interrupted, tmp_path, dirs_exist_ok=True)
     assert [name for name in clips.names(tmp_path) if not name.startswith(".")] == ["a.mp4"]
-    (part,) = tmp_path.glob(".unburn-parts-*/*.zip")
+    (part,) = (path for path in tmp_path.glob(".unburn-parts-*/*.zip") if "scan" not in path.name)
     return tmp_path / "a.mp4", part
 
 
@@ -191,11 +189,24 @@ def resumed(bench, path, options=LOSSLESS):
     result = in_parts(workers, path, None, options, 1.5)
     assert clips.same_pictures(clips.frames(result.video), clips.frames(path))
     assert clips.names(path.parent) == ["a.clean.mp4", "a.clean.srt", "a.mp4"]
-    return workers.done
+    return workers.scanned, workers.done
 
 
 def test_an_interrupted_job_resumes_from_its_finished_parts(bench, interrupted):
-    assert resumed(bench, interrupted[0], replace(LOSSLESS, overwrite=True)) == ["part 2 of 2"]
+    assert resumed(bench, interrupted[0], replace(LOSSLESS, overwrite=True)) == ([], ["part 2 of 2"])
+
+
+def test_a_part_from_before_there_were_scans_is_used(bench, interrupted):
+    path, part = interrupted
+    with zipfile.ZipFile(part) as archive:
+        video, record = archive.read("video"), json.loads(archive.read("part.json"))
+    del record["passage"]["residue"], record["passage"]["end_time"]
+    for stored in part.parent.glob("*.zip"):
+        stored.unlink()
+    with zipfile.ZipFile(part, "w") as archive:
+        archive.writestr("video", video)
+        archive.writestr("part.json", json.dumps(record))
+    assert resumed(bench, path) == (["part 1 of 2", "part 2 of 2"], ["part 2 of 2"])
 
 
 @pytest.mark.parametrize("change", ["input", "options", "weights", "version", "plan", "cut off", "flipped bit"])
@@ -220,7 +231,8 @@ def test_stale_or_damaged_parts_are_made_again(bench, interrupted, monkeypatch, 
         content = bytearray(part.read_bytes())
         content[zipfile.ZipFile(part).getinfo("video").file_size // 2] ^= 1
         part.write_bytes(content)
-    assert resumed(bench, path, options) == ["part 1 of 2", "part 2 of 2"]
+    both = ["part 1 of 2", "part 2 of 2"]
+    assert resumed(bench, path, options) == ([] if change in ("cut off", "flipped bit") else both, both)
 
 
 def test_a_workers_kind_follows_its_weights(bench, tmp_path):
@@ -246,27 +258,22 @@ def test_a_bad_file_fails_alone_and_before_any_work(bench, tmp_path):
         assert batch.finish(good).frames == 7
         with pytest.raises(UsageError, match="already exists"):
             batch.finish(taken)
-    assert workers.done == ["part 1 of 1"]
+    assert (workers.scanned, workers.done) == (["part 1 of 1"], [])
     assert clips.names(tmp_path) == ["a.mp4", "b.clean.srt", "b.mp4", "c.clean.srt", "c.mp4"]
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_cues_are_whole_wherever_the_seams_fall(seed):
-    chance, cues = random.Random(seed), []
-    for top in (10, 180):
-        edges = sorted(chance.sample(range(100), 2 * chance.randint(1, 9)))
-        for start, end in pairwise(edges):
-            if chance.random() < 0.7:
-                cues.append(Cue(start, end, (Line(f"{start}", Box(0, top, 90, top + 20), 1, (0, 0, 0)),), (384, 216)))
-    cues.sort(key=lambda cue: cue.start)
-    seams = [-1, *sorted(chance.sample(range(1, 100), 6)), 101]
-    parts = [Part(start - 8, start, end) for start, end in pairwise(seams)]
-
-    def seen(first, last):
-        showing = (cue for cue in cues if cue.start < last and cue.end > first)
-        return [replace(cue, start=max(cue.start, first), end=min(cue.end, last)) for cue in showing]
-
-    assert joined(parts, [Passage("cpu", cues=seen(part.lead_in, part.end + 4)) for part in parts]).cues == cues
+def test_parts_obey_an_edited_plan_and_scan_nothing(bench, tmp_path):
+    cues = [(1, 7, "One more word"), (9, 16, "Across the seam"), (18, 23, "And on we go")]
+    drawn = clips.make_subtitled(tmp_path / "drawn.mp4", cues, range(0, 3000, 125), size=(288, 160))
+    clips.ffmpeg("-i", drawn, *f"{clips.X264} -crf 14 -g 4 -sc_threshold 0 -r 8".split(), path := tmp_path / "a.mp4")
+    plan = unburn.scan(path, engine=bench.engine).plan
+    plan.write_text(plan.read_text().replace('"erase"', '"keep"', 1))
+    workers = ThreadWorkers(bench)
+    result = in_parts(workers, path, None, replace(LOSSLESS, saved=read_plan(plan)), 1.5)
+    assert (workers.scanned, len(workers.done)) == ([], 2)
+    assert [(cue.start * 8, cue.end * 8, cue.text) for cue in result.cues] == cues[1:]
+    pairs = enumerate(zip(clips.frames(result.video), clips.frames(path), strict=True))
+    assert [n for n, (new, old) in pairs if not clips.same_pictures([new], [old])] == [*range(9, 16), *range(18, 23)]
 
 
 @pytest.mark.parametrize(

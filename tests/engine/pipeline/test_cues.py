@@ -17,7 +17,11 @@ def test_one_subtitle_is_one_cue_over_motion_and_a_cut(tmp_path, engine):
 
 @pytest.mark.parametrize(
     ("first", "second"),
-    [("No.", "No, it isn't."), ("Take exit 112 and keep left.", "Take exit 118 and keep left.")],
+    [
+        ("No.", "No, it isn't."),
+        ("Take exit 112 and keep left.", "Take exit 118 and keep left."),
+        ("We will meet in room 15 today", "We will meet in room 16 today"),
+    ],
 )
 def test_similar_cues_stay_apart(tmp_path, engine, first, second):
     events = [(2, 14, first), (14, 28, second)]
@@ -28,6 +32,24 @@ def test_a_line_that_grows_is_a_new_cue_and_a_repeated_one_too(tmp_path, engine)
     events = [(2, 12, "Wait for me"), (12, 24, "Wait for me by the gate"), (27, 38, "Wait for me by the gate")]
     clip = burn(tmp_path, panning(40), [(a, b, r"{\an1\pos(170,254)}" + text) for a, b, text in events])
     assert clip.clean(engine).cues == events
+
+
+def test_a_typed_line_is_one_cue(tmp_path, engine):
+    text = "Letter by letter it comes"
+    steps = [(2 + step, 3 + step, text[: 2 * step + 2]) for step in range(12)] + [(14, 28, text)]
+    clip = burn(tmp_path, panning(30), [(a, b, r"{\an1\pos(110,254)}" + typed) for a, b, typed in steps])
+    outcome = clip.clean(engine)
+    assert outcome.cues == [(2, 28, text)]
+    assert outcome.errors().max() < 12
+
+
+def test_a_rolled_up_line_is_one_cue(tmp_path, engine):
+    lines = ["Good evening and welcome", "to the news at nine.", "First, the weather."]
+    low = [(2 + 9 * n, 11 + 9 * n, r"{\an1\pos(110,254)}" + line) for n, line in enumerate(lines)]
+    high = [(11 + 9 * n, 20 + 9 * n, r"{\an1\pos(110,230)}" + line) for n, line in enumerate(lines[:2])]
+    outcome = burn(tmp_path, panning(31), low + high, rate=6).clean(engine)
+    assert outcome.cues == [(2, 20, lines[0]), (11, 29, lines[1]), (20, 29, lines[2])]
+    assert outcome.errors().max() < 10
 
 
 def test_a_cue_of_three_frames_survives(tmp_path, engine):

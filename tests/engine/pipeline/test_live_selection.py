@@ -34,6 +34,11 @@ def test_once_their_place_is_known_subtitles_go_on_their_first_frame(tmp_path, e
     assert (missed_frames(engine, clip) < gone_from).all()
 
 
+def test_the_line_after_one_of_half_a_minute_still_goes(tmp_path, engine):
+    cues = [(1, 33, "We will be right back"), (34, 36, "On the table."), (37, 39, "Are you sure?")]
+    assert (missed_frames(engine, burn(tmp_path, panning(40), cues, rate=1)) < 33).all()
+
+
 def test_a_logo_that_comes_on_and_a_score_stay(tmp_path, engine):
     scores = [(2 + 12 * goals, 14 + 12 * goals, rf"{{\an7\fs16}}HOME {goals} - 0 AWAY", "Opaque") for goals in (0, 1)]
     clip = burn(tmp_path, panning(26), [(2, 26, r"{\an9\b1}CHANNEL 5"), *scores])

@@ -73,6 +73,66 @@ def test_a_logo_stays_while_the_subtitles_go(tmp_path, engine):
     assert not outcome.changed[:, :200].any()
 
 
+def slides():
+    pages = [
+        [
+            "Cell division",
+            "The nucleus splits first",
+            "Each half gets a copy",
+            "The membrane closes",
+            "Two cells remain",
+        ],
+        [
+            "Open questions",
+            "What starts the cycle",
+            "Why errors are so rare",
+            "How growth is stopped",
+            "Next week: genes",
+        ],
+    ]
+    ink = r"\an7\bord0\c&H301810&"
+    events = [
+        (12 * page, 12 * page + 12, rf"{{{ink}\fs{17 if row else 28}\pos(50,{14 + 34 * row})}}{text}")
+        for page, texts in enumerate(pages)
+        for row, text in enumerate(texts)
+    ]
+    return [np.full((*SIZE[::-1], 3), 225, np.uint8)] * 24, events
+
+
+def card():
+    title = 0, 7, r"{\an5\bord0\b1\fs44}THE LONG ROAD"
+    return [np.zeros((*SIZE[::-1], 3), np.uint8)] * 7 + panning(17), [title]
+
+
+def banner():
+    pictures = panning(24)
+    for picture in pictures:
+        picture[150:200, 16:400] = 150, 20, 30
+    texts = r"{\an7\bord0\b1\pos(26,153)}STORM CLOSES HARBOUR", r"{\an7\bord0\fs15\pos(26,179)}Anna Berg, reporter"
+    return pictures, [(0, 24, text) for text in texts]
+
+
+@pytest.mark.parametrize("programme", [slides, card, banner])
+def test_slides_cards_and_banners_stay_while_speech_goes(tmp_path, engine, programme):
+    pictures, others = programme()
+    speech = [(8, 15, "Let us start from the top."), (16, 23, "Can everyone hear me?")]
+    outcome = burn(tmp_path, pictures, others + speech, rate=3).clean(engine)
+    assert outcome.cues == speech
+    assert outcome.errors(slice(215, None)).max() < 10
+    assert outcome.changed_frames(slice(0, 215)) == []
+
+
+def test_a_watermark_that_jumps_between_corners_goes_on_request_and_only_while_it_shows(tmp_path, engine):
+    mark = r"\b1\fs18}@holidayclips"
+    speech = [(2, 10, "Where did you leave the keys?"), (13, 22, "On the table.")]
+    clip = burn(tmp_path, panning(24), [*speech, (0, 11, r"{\an7" + mark), (11, 22, r"{\an9" + mark)], rate=3)
+    outcome = clip.clean(engine, remove="subtitles,titles,logos")
+    assert outcome.cues == speech
+    assert outcome.errors(slice(0, 100)).max() < 10
+    assert outcome.changed_frames(slice(0, 100), slice(0, 240)) == list(range(11))
+    assert outcome.changed_frames(slice(0, 100), slice(240, None)) == list(range(11, 22))
+
+
 def test_text_in_the_scene_beside_a_subtitle_is_no_part_of_it(tmp_path, engine):
     scenery, line = (0, 30, r"{\an1\pos(44,254)}EXIT 12"), (8, 24, "Where is the way out?")
     outcome = burn(tmp_path, panning(30, 0), [scenery, (*line[:2], r"{\pos(240,254)}" + line[2])]).clean(engine)
