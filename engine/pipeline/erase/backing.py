@@ -124,7 +124,7 @@ class Backings:
         luma = pixels_of(kernels, picture, patch)[0] / 255
         darkest, lightest = (backing.clearness * bound + backing.veil[0] for bound in (_BLACK, _WHITE))
         plain = inside & ((luma > lightest + 0.05) | (luma < darkest - 0.05))
-        near = widened(plain, 0.08 * height + 1) if mean_under(inside, plain) > _LEAST_INK else inside
+        near = widened(plain, 0.08 * height) if mean_under(inside, plain) > _LEAST_INK else inside
 
         # The rest, such as an outline around those, the detector finds once the box is gone.
         bare = picture.copied(kernels)
