@@ -139,7 +139,7 @@ def parse_plan(content: bytes, path: Path) -> SavedPlan:
         raise UsageError(f"{path}: is not valid JSON ({error}); mend it, or make another with `unburn scan`") from error
     if not isinstance(record, dict) or "overlays" not in record:
         raise UsageError(f"{path}: is not a plan; make one with `unburn scan`")
-    if record.get("version") != VERSION:
+    if record.get("version") not in (VERSION, str(VERSION)):
         raise UsageError(f"{path}: is of version {record.get('version')!r}, and this unburn reads version {VERSION}")
     place = "its head"
     try:
