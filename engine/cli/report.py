@@ -36,9 +36,12 @@ class Report:
         for warning in result.warnings:
             complain(f"{result.input}: {warning}")
         cues = len(spoken(result.cues))
-        parts = [f"{counted(result.frames, 'frame')} in {result.seconds:.1f} s ({result.fps:.0f} fps)"]
+        pace = f"{counted(result.frames, 'frame')} in {result.seconds:.1f} s ({result.fps:.0f} fps)"
+        parts = [pace if result.frames else "from the plan"]
         if result.subtitles:
-            empty = f"no subtitles {'read' if result.cues else 'found'}, so the subtitle file is empty"
+            spared = any(overlay.kind == "subtitle" for overlay in result.overlays)
+            step = "read" if result.cues else "erased" if spared else "found"
+            empty = f"no subtitles {step}, so the subtitle file is empty"
             parts.append(counted(cues, "cue") if cues else empty)
         outputs = ", ".join(str(path) for path in (result.video, *result.subtitles) if path)
         self.say(f"{result.input}: {', '.join(parts)} -> {outputs}")

@@ -135,6 +135,8 @@ def read_plan(path: Path) -> SavedPlan:
 def parse_plan(content: bytes, path: Path) -> SavedPlan:
     try:
         record = json.loads(content)
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{path}: is not text in UTF-8; save it so, or make a plan with `unburn scan`") from error
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path}: is not valid JSON ({error}); mend it, or make another with `unburn scan`") from error
     if not isinstance(record, dict) or "overlays" not in record:

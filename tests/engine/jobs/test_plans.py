@@ -191,6 +191,13 @@ def test_a_version_1_plan_opens_however_an_editor_saved_it(engine, tmp_path, enc
     assert lumas(result.video).max() < 180 < lumas(video).max()
 
 
+def test_a_plan_alone_gives_the_subtitles_and_a_video_is_no_plan(command, tmp_path):
+    run = "run", VERSION_1 / "talk.mp4", "--no-video", "-s", tmp_path / "talk.srt", "--plan"
+    status, _, messages = command(*run, VERSION_1 / "talk.mp4")
+    assert status == 2 and "is not text" in messages
+    assert "from the plan, 2 cues" in command(*run, VERSION_1 / "talk.plan.json")[2]
+
+
 def test_areas_to_keep_and_to_erase_hold_for_their_times(clip, engine):
     outcome = clip.clean(engine, keep=["0,70%,100%,30%@-1.25", "0,0,50%,100%@0:02.6-"], erase="320,8,150,40@1-2")
     assert outcome.cues[0] == SPEECH[1]
