@@ -76,3 +76,12 @@ def enclosed(mask: np.ndarray) -> np.ndarray:
 def mean_under(mask: np.ndarray, values: np.ndarray) -> float:
     """0 under an empty mask."""
     return cv2.mean(values.view(np.uint8) if values.dtype == bool else values, mask.view(np.uint8))[0]
+
+
+def edge_agreement(first: np.ndarray, second: np.ndarray, mask: np.ndarray) -> float:
+    """The correlation of two planes' gradients under the mask."""
+    one, other = (
+        np.concatenate([slope[mask] for slope in cv2.spatialGradient(plane)], dtype=np.float32)
+        for plane in (first, second)
+    )
+    return float(one @ other / (np.linalg.norm(one) * np.linalg.norm(other) + 1e-3))

@@ -21,7 +21,7 @@ from unburn.pipeline.plan.overlays import KINDS
 
 from .examples import Example, excerpt
 
-_MEMBERS, _WIDTH, _BATCH = 4, 64, 256
+_MEMBERS, _WIDTH, _BATCH = 4, 80, 256
 _FOLDS, _EXCERPTS, _MOMENTS = 3, 5, 8
 _FEATURE_NOISE, _DROPOUT, _WEIGHT_DECAY = 0.25, 0.1, 0.05
 """Heavy, as the corpus only imitates real videos."""
@@ -60,16 +60,17 @@ def _views(example: Example, random: Random) -> Iterator[_View | None]:
     whole, step = example.evidence.span, 1 / example.rate
     frames = round(whole.end * example.rate)
     yield _view(example, 2)
+    yield _view(example, 1, random)
     for _ in range(_EXCERPTS):
         first = random.randrange(max(1, frames - 10))
         span = Span(first * step, random.randint(min(frames, first + 10), frames) * step)
         dropped = random.choice((None, None, *KINDS[:3]))
         without = [owner for owner, kind in zip(example.owners, example.kinds, strict=True) if kind == dropped]
-        yield _view(_varied(excerpt(example, span, without), random), 1)
+        yield _view(_varied(excerpt(example, span, without), random), 1, random)
     for track in random.choices(example.evidence.tracks, k=_MOMENTS) if example.evidence.tracks else ():
         now = min(whole.end, track.span.start + step * random.choice((1, 1, 2, 3, 5, 10, 20)))
         since = random.choice((0, 0, 0, max(0, track.span.start - random.randint(1, 10) * step), now - step))
-        yield _view(_varied(excerpt(example, Span(since, now)), random), 0.7, only_showing=True)
+        yield _view(_varied(excerpt(example, Span(since, now)), random), 0.7, random, only_showing=True)
 
 
 def _varied(example: Example, random: Random) -> Example:
@@ -80,12 +81,29 @@ def _varied(example: Example, random: Random) -> Example:
     return replace(example, evidence=replace(example.evidence, tracks=tuple(tracks)))
 
 
-def _view(example: Example, weight: float, only_showing: bool = False) -> _View | None:
+def _restaged(traits: Traits, seen: Span, speech: np.ndarray, random: Random) -> tuple[Traits, Span]:
+    """As another editor might have made the video: so that pace, fades and place stay weak evidence."""
+    pace = 2 ** random.uniform(-0.5, 0.8)
+    traits = traits._replace(start=pace * traits.start, end=pace * traits.end)
+    if random.random() < 0.15:
+        edges = traits.came_in_shot + traits.went_in_shot
+        traits = traits._replace(fades=np.where(speech, edges, traits.fades))
+    if speech.any() and random.random() < 0.2:
+        shift = speech * (traits.picture_height * random.uniform(0.35, 0.7) - np.median(traits.centre_y[speech]))
+        moved = traits._replace(top=traits.top + shift, bottom=traits.bottom + shift)
+        traits = moved if (moved.top >= 0).all() and (moved.bottom <= moved.picture_height).all() else traits
+    return traits, Span(pace * seen.start, pace * seen.end)
+
+
+def _view(example: Example, weight: float, random: Random | None = None, only_showing: bool = False) -> _View | None:
     if not example.kinds:
         return None
     seen, traits = example.evidence.span, Traits.of(example.evidence)
-    stretches, kinds = list(all_relations(traits)), np.array([KINDS.index(kind) for kind in example.kinds])
+    kinds = np.array([KINDS.index(kind) for kind in example.kinds])
     counted = traits.end >= seen.end - 1e-6 if only_showing else np.ones(len(kinds), bool)
+    if random:
+        traits, seen = _restaged(traits, seen, kinds == 0, random)
+    stretches = list(all_relations(traits))
     # A page's hundred lines teach little more than its first few.
     alike = np.bincount(kinds[counted], minlength=len(KINDS))[kinds]
     weights = (

@@ -15,8 +15,8 @@ from unburn.media.spans import Span
 
 from ..detect.interface import DetectedLine, Detection
 from ..detect.working_size import WorkingSize
-from ..geometry import is_vertical, padded, patch_around, thickness
-from ..masks import difference, extent, mean_under, moved, narrowed, pixels_of, rectangle, widened
+from ..geometry import is_vertical, mostly_in, padded, patch_around, thickness
+from ..masks import difference, edge_agreement, extent, mean_under, moved, pixels_of, rectangle, widened
 from ..plan.mask import Mask
 from ..plan.overlays import Look
 from .evidence import Edge, Ground, Sighting, Succession
@@ -32,7 +32,7 @@ _MOST_DETECTIONS = 5
 _OPAQUE = 0.93
 _LONGEST_FADE_MARGIN = 0.5
 _NEW_INK = 50
-_MOSTLY_SCENERY = 0.4
+_WAS_THERE, _IS_GONE = 0.75, 0.35
 
 
 class Follower:
@@ -156,7 +156,7 @@ class Follower:
             self.strokes.add_detected(self.strokes.detected_in(detection.logits(self.patch), others))
         if self.likeness.firm and not self.likeness.dim:
             self._ground_change = self.strokes.add_unmoved(self.pixels, self.pixels_in(frame))
-            self.shed_ends(self.strokes.varied, frame)
+            self.shed_ends(frame, frame)
         self._picture_change = max(self._picture_change, float(np.abs(frame.thumbnail - self._first_thumbnail).mean()))
 
     def shed_scenery(self, frame: PastFrame, bare: Sequence[PastFrame]) -> None:
@@ -169,19 +169,20 @@ class Follower:
         if np.count_nonzero(self.strokes.mask) < 0.98 * np.count_nonzero(before):
             self._retake_template(frame)
 
-    def shed_ends(self, scenery: np.ndarray, frame: PastFrame) -> None:
+    def shed_ends(self, frame: PastFrame, other: PastFrame, excepted: Sequence[Follower] = ()) -> None:
         """The detector may run a line on into a pattern that is level with it. Such an end lacks the line's ink, as a
-        highlighted word does too, but most of it also behaves like `scenery`."""
+        highlighted word does too; but it was there in an `other` frame before the line, or is gone from a later one.
+        `frame` shows the line."""
         if self._vertical or self.first_likeness.dim:
             return
-        core = narrowed(self.strokes.mask, 1) & rectangle(self.box, self.patch)
-        inked, box = inked_stretch(core, self.ink.toned(self.pixels), self.box, self.patch), self.box
-        for end, rest in (
-            (box._replace(right=inked.left), {"left": inked.left}),
-            (box._replace(left=inked.right), {"right": inked.right}),
-        ):
-            if end.width > box.height / 2 and mean_under(core & rectangle(end, self.patch), scenery) > _MOSTLY_SCENERY:
-                self.box = self.box._replace(**rest)
+        box, strokes = self.box, self.strokes.mask & rectangle(self.box, self.patch)
+        inked = inked_stretch(strokes, self.ink.toned(self.pixels), box, self.patch)
+        for end, side in (box._replace(right=inked.left), "left"), (box._replace(left=inked.right), "right"):
+            if end.width > box.height / 2 and not any(mostly_in(end, [line.box]) for line in excepted):
+                under = strokes & rectangle(end, self.patch)
+                agreement = edge_agreement(self.pixels[0], self.pixels_in(other)[0], under)
+                if agreement > _WAS_THERE if other.index < self.first else agreement < _IS_GONE:
+                    self.box = self.box._replace(**{side: getattr(inked, side)})
         if self.box != box:
             self.strokes.confine(padded(self.box, 0.4, 1))
             self._retake_template(frame)

@@ -23,7 +23,7 @@ class Strokes:
         self._detected, self._added = (np.zeros((patch.height, patch.width), bool) for _ in range(2))
         self._allowed = ~self._detected
         self._within = self._allowed.copy()
-        self.varied = self._detected.copy()
+        self._varied = self._detected.copy()
         self.mask = self._detected.copy()
 
     def detected_in(self, logits: np.ndarray, others: Iterable[Box]) -> np.ndarray:
@@ -67,12 +67,12 @@ class Strokes:
     def add_unmoved(self, first: np.ndarray, now: np.ndarray) -> float:
         """Once the scene has changed all around the line, what has not, such as an emoji's flat face, is part of it.
         Gives the share of its surroundings that has changed so far."""
-        self.varied |= difference(first, now) > VISIBLE
-        unmoved = ~(self.varied | self.mask)
+        self._varied |= difference(first, now) > VISIBLE
+        unmoved = ~(self._varied | self.mask)
         if 0 < unmoved.mean() < _MOST_UNMOVED:
-            solid = widened(narrowed(~self.varied, 1), 1) & unmoved
+            solid = widened(narrowed(~self._varied, 1), 1) & unmoved
             self.add(solid & rectangle(padded(self._line, 1.5, 0.25), self._patch))
-        return mean_under(~widened(self.mask, 2), self.varied)
+        return mean_under(~widened(self.mask, 2), self._varied)
 
     def _update(self) -> None:
         self.mask = ((self._detected & self._allowed) | self._added) & self._within

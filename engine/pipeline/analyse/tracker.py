@@ -12,7 +12,7 @@ from unburn.kernels.picture import Box
 
 from ..detect.interface import SURE, DetectedLine, Detection, Detector
 from ..geometry import is_vertical, length, level_with, mostly_in, padded, same_place, thickness
-from ..masks import VISIBLE, difference, pixels_of, rectangle, widened
+from ..masks import pixels_of, rectangle, widened
 from ..plan.mask import Mask
 from .evidence import Edge, Succession
 from .flourishes import flourishes, region_around
@@ -192,10 +192,7 @@ class Tracker:
         if bare := self._trace_back(follower):
             follower.shed_scenery(now, [bare, self._history.at(bare.index - 12) or self._history.oldest])
         elif before := self._history.at(follower.first - 1):
-            unchanged = difference(follower.pixels, follower.pixels_in(before)) <= VISIBLE
-            for other in self._showing(before.index, follower.box):
-                unchanged &= ~other.mask_in(follower.patch)
-            follower.shed_ends(unchanged, now)
+            follower.shed_ends(now, before, self._showing(before.index, follower.box))
         self.open.append(follower)
         self._born.append(follower)
 
@@ -216,7 +213,9 @@ class Tracker:
             likeness = follower.likeness_in(earlier)
             if earlier.index < follower.first:
                 others = [other for other in self._showing(earlier.index, follower.box) if other not in ignored]
-                if others or not likeness.follows(later):
+                # In a cross-fade, two lines show in one place.
+                crossing = likeness.dim and all(earlier.time > other.opaque.end for other in others)
+                if (others and not crossing) or not likeness.follows(later):
                     follower.came = Edge.ON_CUT if frame.starts_shot else Edge.IN_SHOT
                     gone = likeness.changed > 0.3 and likeness.strength < 0.7
                     return earlier if gone and not (others or later.dim or frame.starts_shot) else None
@@ -305,7 +304,8 @@ class Tracker:
         frames = [self._history.at(index) for index in (bare, max(follower.first, now.index - 4), now.index)]
         pixels = [pixels_of(self._kernels, frame.picture, region) for frame in frames if frame]
         taken = _strokes_of([other for other in self.open if other is not follower], region)
-        vacated = _strokes_of([other for other in self._recent if other.last >= bare], region)
+        gone = [other for other in self._recent if other.last >= bare and same_place(other.box, follower.box)]
+        vacated = _strokes_of(gone, region)
         own, unit = follower.mask_in(region), thickness(follower.box)
         follower.add_flourishes(flourishes(pixels, follower.ink, own, taken, vacated, unit), region)
 

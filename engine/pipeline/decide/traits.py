@@ -99,7 +99,8 @@ def _measured(track: Track) -> Sequence[float]:
     successions = [sighting.follows for sighting in seen[1:] if sighting.follows]
     standing = [sighting for sighting in seen if sighting.frames >= STANDING_FRAMES]
     frames = sum(sighting.frames for sighting in seen)
-    origin, goal = (sighting.look.box for sighting in (track.complete[0], last))
+    whole = [sighting.look.box for sighting in track.complete if length(sighting.look.box) > 0.6 * length(box)]
+    origin, goal = whole[0], whole[-1]
     readings = [
         reading for sighting in track.complete for reading in sighting.readings if reading.confidence >= LEGIBLE
     ]

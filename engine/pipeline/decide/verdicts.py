@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
@@ -16,22 +16,19 @@ from unburn.media.spans import Span
 
 from ..analyse.evidence import Evidence, Track
 from ..areas import Region
-from ..blocks import blocks_among
-from ..geometry import is_vertical, level_with, mostly_in, neighbours
+from ..geometry import mostly_in
 from ..plan.overlays import KINDS, TOGETHER_SECONDS, Kind, Overlay, OverlayLine, Plan
 from ..read.interface import LEGIBLE
 from ..read.spelling import one_script_per_word
 from ..read.voting import consensus
+from .grouping import DOUBT, grouped, in_reading_order
 from .reasons import Facts, explain, facts_of
 from .relations import all_relations
 from .scraps import with_scraps
 from .selector import Selector, load_selector
 from .traits import Traits
 
-_DOUBT = 0.15
-"""A verdict is doubtful unless the chance that it is wrong is below this."""
 _TO_STOP_ERASING = 0.1
-_LONG_SECONDS, _LEAST_SHARED = 5, 0.25
 _SHORTEST_LISTED_SECONDS = 0.4
 """Briefer things that are kept are mostly no text at all."""
 
@@ -60,11 +57,11 @@ def decide(
     stretches = list(all_relations(traits)) if wanted else []
     chances, facts = (selector or load_selector()).chances(stretches, evidence.span), facts_of(stretches)
     overlays = []
-    for block in _blocks(wanted, tracks, chances):
+    for block, own in grouped(wanted, tracks, chances):
         members = [tracks[number] for number in block]
         weights = np.sqrt(traits.length[block] * np.minimum(traits.seconds[block], 1))
         under_way = any(seen.number in begun for track in members for seen in track.sightings)
-        pooled = np.average(chances[block], 0, weights)
+        pooled = np.average(own, 0, weights)
         overlays.append(_overlay(members, pooled, facts[block[weights.argmax()]], wishes, under_way))
     shortest = min(_SHORTEST_LISTED_SECONDS, evidence.span.end - evidence.span.start)
     overlays = [
@@ -76,31 +73,10 @@ def decide(
     return Plan(tuple(overlays), evidence.shots, evidence.span, wishes.keep)
 
 
-def _blocks(numbers: Sequence[int], tracks: Sequence[Track], chances: np.ndarray) -> Iterator[list[int]]:
-    def joins(one: int, other: int) -> bool:
-        first, second = tracks[one], tracks[other]
-        if not neighbours(first.main.look.box, second.main.look.box) or first.span.overlap(second.span) <= 0:
-            return False
-        seconds = sorted(min(_LONG_SECONDS, track.span.end - track.span.start) for track in (first, second))
-        if seconds[0] < _LEAST_SHARED * seconds[1]:
-            return False
-        agree = abs(chances[one, 0] - chances[other, 0]) < 1 - _DOUBT
-        # Part of a row may be made out, or typed, later than the rest.
-        return agree and (_are_level(first, second) or abs(first.span.start - second.span.start) < TOGETHER_SECONDS)
-
-    ending_together: list[int] = []
-    for number in sorted(numbers, key=lambda number: tracks[number].span.end):
-        if ending_together and tracks[number].span.end > tracks[ending_together[0]].span.end + TOGETHER_SECONDS:
-            yield from blocks_among(ending_together, joins)
-            ending_together = []
-        ending_together.append(number)
-    yield from blocks_among(ending_together, joins)
-
-
 def _overlay(tracks: list[Track], chances: np.ndarray, facts: Facts, wishes: Wishes, under_way: bool) -> Overlay:
     span = Span(min(track.span.start for track in tracks), max(track.span.end for track in tracks))
     picture, box = tracks[0].main.picture, reduce(or_, (track.main.look.box for track in tracks))
-    lines = tuple(map(_line, _in_reading_order(tracks)))
+    lines = tuple(map(_line, in_reading_order(tracks)))
 
     def is_in(regions: Iterable[Region]) -> bool:
         return mostly_in(box, (region.box(picture) for region in regions if region.span.overlap(span) > 0))
@@ -115,19 +91,8 @@ def _overlay(tracks: list[Track], chances: np.ndarray, facts: Facts, wishes: Wis
         region for region in wishes.keep if region.span.start <= span.start and span.end <= region.span.end
     ):
         return Overlay(span, lines, picture[2:], kind, "keep", "it is in an area to keep")
-    doubtful = _DOUBT < chance < 1 - _DOUBT
+    doubtful = DOUBT < chance < 1 - DOUBT
     return Overlay(span, lines, picture[2:], kind, "erase" if goes else "keep", explain(kind, facts), doubtful)
-
-
-def _in_reading_order(tracks: list[Track]) -> list[Track]:
-    if all(is_vertical(track.main.look.box) for track in tracks):
-        return sorted(tracks, key=lambda track: -track.main.look.box.left)
-    rows = blocks_among(sorted(tracks, key=lambda track: track.main.look.box.centre_y), _are_level)
-    return [track for row in rows for track in sorted(row, key=lambda track: track.main.look.box.left)]
-
-
-def _are_level(first: Track, second: Track) -> bool:
-    return level_with(first.main.look.box, second.main.look.box)
 
 
 _LINES: WeakKeyDictionary[Track, OverlayLine] = WeakKeyDictionary()

@@ -1,0 +1,85 @@
+"""Which tracks are one overlay, so that it goes whole or stays whole."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ..analyse.evidence import Edge, Track
+from ..blocks import blocks_among
+from ..geometry import is_vertical, level_with, mostly_in, neighbours, padded, thickness
+from ..plan.overlays import TOGETHER_SECONDS
+
+DOUBT = 0.15
+"""A verdict is doubtful unless the chance that it is wrong is below this."""
+_LONG_SECONDS, _LEAST_SHARED = 5, 0.25
+_COMPANION_REACH = 4
+"""In line thicknesses."""
+
+
+def grouped(
+    numbers: Sequence[int], tracks: Sequence[Track], chances: np.ndarray
+) -> Iterator[tuple[list[int], np.ndarray]]:
+    """Each block's tracks, with their chances."""
+    for ending in _ending_together(numbers, tracks):
+        lent = {number: _with_companions(number, ending, tracks, chances) for number in ending}
+
+        def joins(one: int, other: int, lent: dict[int, np.ndarray] = lent) -> bool:
+            agree = abs(lent[one][0] - lent[other][0]) < 1 - DOUBT
+            both_speech = min(lent[one][0], lent[other][0]) > 0.5
+            first, second = tracks[one], tracks[other]
+            return agree and (_stand_together(first, second) or (both_speech and _in_step(first, second)))
+
+        for block in blocks_among(ending, joins):
+            yield block, np.array([lent[number] for number in block])
+
+
+def in_reading_order(tracks: list[Track]) -> list[Track]:
+    if all(is_vertical(track.main.look.box) for track in tracks):
+        return sorted(tracks, key=lambda track: -track.main.look.box.left)
+    rows = blocks_among(sorted(tracks, key=lambda track: track.main.look.box.centre_y), _are_level)
+    return [track for row in rows for track in sorted(row, key=lambda track: track.main.look.box.left)]
+
+
+def _ending_together(numbers: Sequence[int], tracks: Sequence[Track]) -> Iterator[list[int]]:
+    group: list[int] = []
+    for number in sorted(numbers, key=lambda number: tracks[number].span.end):
+        if group and tracks[number].span.end > tracks[group[0]].span.end + TOGETHER_SECONDS:
+            yield group
+            group = []
+        group.append(number)
+    yield group
+
+
+def _with_companions(number: int, ending: Sequence[int], tracks: Sequence[Track], chances: np.ndarray) -> np.ndarray:
+    """What comes and goes with a line of speech, and stands over it, is its original or its translation."""
+    speech = [other for other in ending if chances[other, 0] > max(0.5, chances[number, 0])]
+    in_step = [other for other in speech if _in_step(tracks[number], tracks[other])]
+    # A slide may change with the speech, but has more lines.
+    is_page = len(ending) > 3 * len(speech) + 1
+    return chances[number if is_page else max(in_step, key=lambda other: chances[other, 0], default=number)]
+
+
+def _in_step(first: Track, second: Track) -> bool:
+    short, long = sorted((first.main.look.box, second.main.look.box), key=lambda box: box.width)
+    came_with = abs(first.span.start - second.span.start) < TOGETHER_SECONDS
+    on_their_own = all(Edge.IN_SHOT in (track.sightings[0].came, track.sightings[-1].went) for track in (first, second))
+    reach = _COMPANION_REACH * max(thickness(short), thickness(long)) / thickness(long)
+    return came_with and on_their_own and _last_alike(first, second) and mostly_in(short, [padded(long, 0, reach)])
+
+
+def _stand_together(first: Track, second: Track) -> bool:
+    if not neighbours(first.main.look.box, second.main.look.box) or not _last_alike(first, second):
+        return False
+    # Part of a row may be made out, or typed, later than the rest.
+    return _are_level(first, second) or abs(first.span.start - second.span.start) < TOGETHER_SECONDS
+
+
+def _last_alike(first: Track, second: Track) -> bool:
+    brief, long = sorted(min(_LONG_SECONDS, track.span.end - track.span.start) for track in (first, second))
+    return first.span.overlap(second.span) > 0 and brief >= _LEAST_SHARED * long
+
+
+def _are_level(first: Track, second: Track) -> bool:
+    return level_with(first.main.look.box, second.main.look.box)
