@@ -83,7 +83,7 @@ class Overlay:
     def area(self) -> str:
         """All that it covers, and when, as `--keep` and `--erase` take it."""
         box = reduce(or_, (look.mask.extent for look in self.looks), self.box) & Box(0, 0, *self.picture_size)
-        times = [time for entry in (self, *self.looks) for time in entry.span]
+        times = [*self.span, *(time for look in self.looks for time in look.span)]
         start, end = (max(0, math.floor(1000 * (time + ROUNDING / 2))) / 1000 for time in (min(times), max(times)))
         return f"{box.left},{box.top},{box.width},{box.height}@{start:.3f}-{end:.3f}"
 
