@@ -11,8 +11,9 @@ import av
 from support.training_sources import make_pack
 
 from unburn.kernels.picture import Box
+from unburn.pipeline.plan.overlays import KINDS
 from unburn.training.corpus.burning import Burner, Showing, trace
-from unburn.training.corpus.labels import KINDS, Label, Stamp, load_labels, save_labels
+from unburn.training.corpus.labels import Label, Stamp, load_labels, save_labels
 from unburn.training.corpus.pens import Motion, Pen
 from unburn.training.corpus.programmes import compose
 from unburn.training.corpus.stage import Block, Stage

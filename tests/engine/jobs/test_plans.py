@@ -127,6 +127,15 @@ def test_an_unedited_plan_gives_what_a_plain_run_gives(clip, scan, engine):
     assert planned.result.warnings == plain.result.warnings == []
 
 
+def test_progress_counts_frames_in_the_last_pass_alone(engine, tmp_path):
+    both, only = [], []
+    unburn.run(VERSION_1 / "talk.mp4", tmp_path / "a.mp4", engine=engine, progress=both.append)
+    unburn.run(VERSION_1 / "talk.mp4", None, tmp_path / "b.srt", write_video=False, engine=engine, progress=only.append)
+    assert [now.frames for now in both] == [0] * 8 + [now.frames for now in only] == [0] * 8 + list(range(1, 9))
+    fractions = [now.fraction for now in both]
+    assert fractions == sorted(fractions) and fractions[-1] == 1
+
+
 def test_edited_verdicts_times_and_text_are_obeyed(clip, record, saved, engine):
     overlay(record, SPEECH[0])["verdict"] = "keep"
     overlay(record, SPEECH[1]).update(start=10 / RATE, end=15 / RATE)
