@@ -54,4 +54,4 @@ def analyse_span(
             analyser.interrupt(end)
         account.decoder, account.damage = decoder.name, source.damage.within(counted)
     wishes = options.stream.wishes
-    return decide(analyser.evidence(), wishes).sparing(wishes.keep), account
+    return decide(analyser.evidence(), wishes), account

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -11,18 +12,19 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from unburn.kernels.picture import Box
 from unburn.media.spans import Span
 from unburn.pipeline.analyse.evidence import Track
 from unburn.pipeline.decide.features import Features, peer_features
 from unburn.pipeline.decide.relations import Relations, all_relations
 from unburn.pipeline.decide.selector import Round, Selector, first_features
-from unburn.pipeline.decide.traits import Traits
 from unburn.pipeline.plan.overlays import KINDS
 
 from .examples import Example, excerpt
+from .restaging import Cast, mixed, restaged
 
 _MEMBERS, _WIDTH, _BATCH = 4, 80, 256
-_FOLDS, _EXCERPTS, _MOMENTS = 3, 5, 8
+_FOLDS, _MIXTURES, _EXCERPTS, _MOMENTS = 3, 3, 4, 7
 _FEATURE_NOISE, _DROPOUT, _WEIGHT_DECAY = 0.25, 0.1, 0.05
 """Heavy, as the corpus only imitates real videos."""
 
@@ -38,10 +40,7 @@ class _View:
 def fit(examples: Sequence[Example], steps: int, seed: int, report: Callable[[str], None]) -> Selector:
     random = Random(seed)
     torch.manual_seed(seed)
-    folds = [
-        [view for example in examples[fold::_FOLDS] for view in _views(example, random) if view]
-        for fold in range(_FOLDS)
-    ]
+    folds = [list(_all_views(examples[fold::_FOLDS], random)) for fold in range(_FOLDS)]
     views = [view for fold in folds for view in fold]
     report(f"{len(examples)} videos, {sum(len(example.kinds) for example in examples)} tracks")
     first, with_peers = _fitted(views, steps, report), []
@@ -56,21 +55,38 @@ def fit(examples: Sequence[Example], steps: int, seed: int, report: Callable[[st
     return Selector(first, _fitted(with_peers, steps, report))
 
 
-def _views(example: Example, random: Random) -> Iterator[_View | None]:
+def _all_views(examples: Sequence[Example], random: Random) -> Iterator[_View]:
+    by_size: dict[Box, list[Example]] = defaultdict(list)
+    for example in examples:
+        for track in example.evidence.tracks[:1]:
+            by_size[track.main.picture].append(example)
+    for alike in by_size.values():
+        for example in alike:
+            for cast, weight, only_showing in _casts(example, alike, random):
+                if len(cast.kinds):
+                    yield _view(cast, weight, only_showing)
+
+
+def _casts(example: Example, alike: Sequence[Example], random: Random) -> Iterator[tuple[Cast, float, bool]]:
+    def part(source: Example, span: Span, without: Sequence[int] = ()) -> Cast:
+        return Cast.of(_varied(excerpt(source, span, without), random))
+
     whole, step = example.evidence.span, 1 / example.rate
     frames = round(whole.end * example.rate)
-    yield _view(example, 2)
-    yield _view(example, 1, random)
+    yield Cast.of(example), 2, False
+    for other in random.choices(alike, k=_MIXTURES):
+        span = Span(0, min(whole.end, other.evidence.span.end))
+        yield restaged(mixed(part(example, span), part(other, span)), random), 1, False
     for _ in range(_EXCERPTS):
         first = random.randrange(max(1, frames - 10))
         span = Span(first * step, random.randint(min(frames, first + 10), frames) * step)
         dropped = random.choice((None, None, *KINDS[:3]))
         without = [owner for owner, kind in zip(example.owners, example.kinds, strict=True) if kind == dropped]
-        yield _view(_varied(excerpt(example, span, without), random), 1, random)
-    for track in random.choices(example.evidence.tracks, k=_MOMENTS) if example.evidence.tracks else ():
+        yield restaged(part(example, span, without), random), 1, False
+    for track in random.choices(example.evidence.tracks, k=_MOMENTS):
         now = min(whole.end, track.span.start + step * random.choice((1, 1, 2, 3, 5, 10, 20)))
         since = random.choice((0, 0, 0, max(0, track.span.start - random.randint(1, 10) * step), now - step))
-        yield _view(_varied(excerpt(example, Span(since, now)), random), 0.7, random, only_showing=True)
+        yield restaged(part(example, Span(since, now)), random), 0.7, True
 
 
 def _varied(example: Example, random: Random) -> Example:
@@ -81,38 +97,15 @@ def _varied(example: Example, random: Random) -> Example:
     return replace(example, evidence=replace(example.evidence, tracks=tuple(tracks)))
 
 
-def _restaged(traits: Traits, seen: Span, speech: np.ndarray, random: Random) -> tuple[Traits, Span]:
-    """As another editor might have made the video: so that pace, fades and place stay weak evidence."""
-    pace = 2 ** random.uniform(-0.5, 0.8)
-    traits = traits._replace(start=pace * traits.start, end=pace * traits.end)
-    if random.random() < 0.15:
-        edges = traits.came_in_shot + traits.went_in_shot
-        traits = traits._replace(fades=np.where(speech, edges, traits.fades))
-    if speech.any() and random.random() < 0.2:
-        shift = speech * (traits.picture_height * random.uniform(0.35, 0.7) - np.median(traits.centre_y[speech]))
-        moved = traits._replace(top=traits.top + shift, bottom=traits.bottom + shift)
-        traits = moved if (moved.top >= 0).all() and (moved.bottom <= moved.picture_height).all() else traits
-    return traits, Span(pace * seen.start, pace * seen.end)
-
-
-def _view(example: Example, weight: float, random: Random | None = None, only_showing: bool = False) -> _View | None:
-    if not example.kinds:
-        return None
-    seen, traits = example.evidence.span, Traits.of(example.evidence)
-    kinds = np.array([KINDS.index(kind) for kind in example.kinds])
-    counted = traits.end >= seen.end - 1e-6 if only_showing else np.ones(len(kinds), bool)
-    if random:
-        traits, seen = _restaged(traits, seen, kinds == 0, random)
-    stretches = list(all_relations(traits))
+def _view(cast: Cast, weight: float, only_showing: bool) -> _View:
+    traits, kinds = cast.traits, cast.kinds
+    counted = traits.end >= cast.seen.end - 1e-6 if only_showing else np.ones(len(kinds), bool)
     # A page's hundred lines teach little more than its first few.
     alike = np.bincount(kinds[counted], minlength=len(KINDS))[kinds]
-    weights = (
-        weight
-        * counted
-        / np.sqrt(np.maximum(1, alike / 4))
-        * (1 if only_showing else traits.seconds.clip(0.2, 4) ** 0.5)
-    )
-    return _View(stretches, [first_features(r, seen) for r in stretches], kinds, weights)
+    weights = weight * counted / np.sqrt(np.maximum(1, alike / 4))
+    weights *= 1 if only_showing else traits.seconds.clip(0.3, 4) ** 0.5
+    stretches = list(all_relations(traits))
+    return _View(stretches, [first_features(r, cast.seen) for r in stretches], kinds, weights)
 
 
 def _fitted(views: Sequence[_View], steps: int, report: Callable[[str], None], members: int = _MEMBERS) -> Round:

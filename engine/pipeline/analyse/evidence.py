@@ -46,6 +46,8 @@ class Succession(NamedTuple):
     """The correlation of their glyphs, once moved and scaled onto each other."""
     grew: bool
     recoloured: bool
+    carried: float = 0.0
+    """From -1 to 1: whether its surroundings stayed behind as it moved, or moved with it."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ from .ink import Ink
 _JUMP = 50
 _GAP = 0.4
 """In line thicknesses: half of what may lie between the line and a piece of it."""
-_MOST_RESTLESS = 0.3
+_MOST_CHANGED, _MOST_RESTLESS = 0.06, 0.3
 
 
 def region_around(line: Box, picture: Box) -> Box:
@@ -29,8 +29,12 @@ def flourishes(
     bare, earlier, now = frames
     new = ink.toned(now) & ((difference(bare, now) > _JUMP) | vacated) & ~taken
     stayed = new & (difference(earlier, now) <= VISIBLE)
-    # Where the scene moves, some of its pixels behave like that too, among many that do not.
-    if mean_under(new & ~own, ~stayed) > _MOST_RESTLESS:
+    # Where the scene moves, some of its pixels behave like that too.
+    around = ~(widened(stayed | own, 2) | taken | vacated)
+    if (
+        mean_under(around, difference(bare, now) > 2 * VISIBLE) > _MOST_CHANGED
+        or mean_under(new & ~own, ~stayed) > _MOST_RESTLESS
+    ):
         return np.zeros_like(own)
     pieces = enclosed(stayed)
     count, labels = cv2.connectedComponents(widened(pieces | own, _GAP * unit).view(np.uint8))

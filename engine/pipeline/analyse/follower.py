@@ -23,7 +23,7 @@ from .evidence import Edge, Ground, Sighting, Succession
 from .history import PastFrame
 from .ink import LEAST_INK, Ink, inked_stretch
 from .likeness import IDENTICAL, Likeness
-from .resemblance import Glyphs
+from .resemblance import Glyphs, carried
 from .strokes import Strokes
 
 STANDING_FRAMES = 3
@@ -202,6 +202,13 @@ class Follower:
         pixels = widened(pixels, max(1, 0.07 * thickness(self.box)))
         area = extent(pixels, region) | self.patch if pixels.any() else self.patch
         self.flourishes, self._mask = Mask.of(moved(pixels, region, area), area), None
+
+    def carried_since(self, earlier: Follower) -> float:
+        shared = self.patch & earlier.patch
+        if shared.area < 0.5 * self.patch.area:
+            return 0.0
+        lumas = [line.pixels[0][shared.relative_to(line.patch).slices] for line in (earlier, self)]
+        return carried(lumas, [earlier.mask_in(shared), self.mask_in(shared)])
 
     def mask_in(self, patch: Box) -> np.ndarray:
         return moved(self.strokes.mask, self.patch, patch)

@@ -31,7 +31,7 @@ class Ink:
     def of(cls, pixels: np.ndarray, strokes: np.ndarray, thickness: int, cover: float) -> Ink:
         tones = pixels[0] // (256 // _BINS)
         reach = max(1, round(0.07 * thickness))
-        inner, deep = narrowed(strokes, 1), strokes & narrowed(widened(strokes, reach), 2 * reach + 1)
+        inner, deep = narrowed(strokes, 1), strokes & narrowed(widened(strokes, reach), 2 * reach)
         every, core, deeper = (np.bincount(tones[part], minlength=_BINS) + 1e-6 for part in (strokes, inner, deep))
         darkest, lightest = _LEVELS[np.searchsorted(np.cumsum(every) / every.sum(), (0.05, 0.95))].tolist()
         contrast = lightest - darkest
@@ -41,8 +41,8 @@ class Ink:
         is_light = rim_share[0] < max(0.3, 3 * rim_share[1])
         chosen = _LEVELS[light if is_light else dark].tolist()
         # Dark glyphs in a light outline are followed by that outline, but their colour is what lies deeper.
-        depth = [deeper[end].sum() / every[end].sum() for end in (light, dark)]
-        is_filled_light = is_light and depth[1] < 1.5 * depth[0] + 0.1
+        outer_share = [1 - deeper[end].sum() / every[end].sum() for end in (light, dark)]
+        is_filled_light = is_light and outer_share[0] < 2 * outer_share[1] + 0.15
         fill = strokes & (light if is_filled_light else dark)[tones]
         u, v = (pixels[1:, fill].mean(1) / 255).tolist() if fill.any() else (0.5, 0.5)
         half_bin = 0.5 / _BINS

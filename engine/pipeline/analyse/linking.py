@@ -49,7 +49,7 @@ def _runs(chain: Sequence[Sighting]) -> Iterator[list[Sighting]]:
 @lru_cache(1024)
 def _is_same_line(before: Sighting, after: Sighting, typing: bool) -> bool:
     assert after.follows
-    _, resemblance, grew, recoloured = after.follows
+    _, resemblance, grew, recoloured, _ = after.follows
     first, second = _best(before), _best(after)
     old, new = ("".join(reading.text.split()) for reading in (first, second))
     if old and old == new:

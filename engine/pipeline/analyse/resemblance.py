@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
 from unburn.kernels.picture import Box
 
 from ..geometry import is_vertical, length, padded, thickness
-from ..masks import extent
+from ..masks import extent, widened
 
 _ROWS = 14
 """To a line's thickness, when lines are compared."""
@@ -35,7 +37,7 @@ class Glyphs:
         self._detail = luma - self._weight * luma.sum(1, keepdims=True) / (self._weight.sum(1, keepdims=True) + 1e-3)
 
     def compared_with(self, earlier: Glyphs) -> tuple[float, bool, bool]:
-        """The fields of a `Succession`."""
+        """The resemblance, whether it grew, and whether it was recoloured."""
         scale = min(1, _ROWS / self._unit)
         own, zoom = self._scaled(scale), self.length / earlier.length
         as_it_was = _correlation(earlier._scaled(scale), own)
@@ -56,6 +58,23 @@ class Glyphs:
         sums = np.stack([(plane * self._weight).sum(0) for plane in (1, *self._pixels[1:])], 1)
         means = cv2.resize(sums[None], (cells, 1), interpolation=cv2.INTER_AREA)[0]
         return (means[:, 1:] + 12.8) / (means[:, :1] + 0.1)
+
+
+def carried(lumas: Sequence[np.ndarray], strokes: Sequence[np.ndarray]) -> float:
+    """`Succession.carried`, from one patch in two frames."""
+    old, new = (luma.astype(np.float32) for luma in lumas)
+    around = ~widened(strokes[0] | strokes[1], 2)
+    if min(old.shape) < 4 or not (around.any() and all(mask.any() for mask in strokes)):
+        return 0.0
+    (x, y), _ = cv2.phaseCorrelate(
+        *((luma - luma[mask].mean()) * mask for luma, mask in zip((old, new), strokes, strict=True))
+    )
+    if not 0.4 < np.hypot(x, y) < len(old) / 2:
+        return 0.0
+    shift = np.array(((1, 0, x), (0, 1, y)))
+    moved = cv2.warpAffine(old, shift, old.shape[::-1], dst=new.copy(), borderMode=cv2.BORDER_TRANSPARENT)
+    left_behind, taken_along = (float(np.abs(new - guess)[around].mean()) for guess in (old, moved))
+    return (left_behind - taken_along) / (left_behind + taken_along + 1)
 
 
 def _correlation(first: np.ndarray, second: np.ndarray) -> float:

@@ -150,7 +150,10 @@ class Tracker:
             return
         main = max(rivals, key=lambda rival: length(rival.box))
         ends = _beside(line.box, [main.box]) if main.has_stood and not main.likeness.dim else []
-        if ends and not any(main.shares_ink_with(end, now, detection) for end in ends):
+        strangers = any(
+            rival.has_stood and abs(rival.start - main.start) > _LONGEST_PAUSE_IN_TYPING for rival in rivals
+        )
+        if ends and (strangers or not any(main.shares_ink_with(end, now, detection) for end in ends)):
             self._begin_beside(line, rivals, rivals, detection, now)
             line, rivals = line._replace(box=main.box), [main]
         beside = _beside(line.box, [rival.box for rival in rivals])
@@ -257,7 +260,7 @@ class Tracker:
             if not (old.has_successor or new.follows) and (
                 succession.resemblance > 0.6 or same_place(old.box, new.box)
             ):
-                old.has_successor, new.follows = True, succession
+                old.has_successor, new.follows = True, succession._replace(carried=new.carried_since(old))
                 new.moving_since = new.start if old.has_stood else old.moving_since
 
     def _trace_entrance(self, follower: Follower) -> None:
@@ -298,7 +301,7 @@ class Tracker:
     def _add_flourishes(self, follower: Follower, now: PastFrame) -> None:
         follower.flourishes, oldest = Mask.of(np.zeros((1, 1)), follower.patch), self._history.oldest.index
         came = follower.came is Edge.IN_SHOT and follower.first > oldest and not follower.cuts
-        if not (came and follower.has_stood and follower.confidence > SURE):
+        if not (came and follower.has_stood):
             return
         region, bare = region_around(follower.box, now.picture.box), max(oldest, follower.first - 3)
         frames = [self._history.at(index) for index in (bare, max(follower.first, now.index - 4), now.index)]
@@ -331,7 +334,8 @@ def _is_due(follower: Follower, now: PastFrame) -> bool:
 
 def _may_grow(line: Follower, whole: Follower) -> bool:
     came = line.came is Edge.IN_SHOT or line.follows is not None
-    return came and whole.start - line.start < _LONGEST_PAUSE_IN_TYPING
+    alike = abs(line.ink.contrast - whole.ink.contrast) < 0.25
+    return came and alike and whole.start - line.start < _LONGEST_PAUSE_IN_TYPING
 
 
 def _is_within_reach(old: Box, new: Box) -> bool:

@@ -68,6 +68,7 @@ def own_features(relations: Relations, seen: Span) -> Features:
         "steadiness": t.steadiness,
         "travel_x": np.log1p(t.travel_x),
         "travel_y": np.log1p(t.travel_y),
+        "carried": t.carried,
         "doubt": np.log(1.02 - t.confidence),
         "luma": t.luma,
         "tint": np.hypot(t.u - 0.5, t.v - 0.5),

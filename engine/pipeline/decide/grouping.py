@@ -10,9 +10,8 @@ from ..analyse.evidence import Edge, Track
 from ..blocks import blocks_among
 from ..geometry import is_vertical, level_with, mostly_in, neighbours, padded, thickness
 from ..plan.overlays import TOGETHER_SECONDS
+from .doubts import DOUBT
 
-DOUBT = 0.15
-"""A verdict is doubtful unless the chance that it is wrong is below this."""
 _LONG_SECONDS, _LEAST_SHARED = 5, 0.25
 _COMPANION_REACH = 4
 """In line thicknesses."""
@@ -54,16 +53,23 @@ def _ending_together(numbers: Sequence[int], tracks: Sequence[Track]) -> Iterato
 
 def _with_companions(number: int, ending: Sequence[int], tracks: Sequence[Track], chances: np.ndarray) -> np.ndarray:
     """What comes and goes with a line of speech, and stands over it, is its original or its translation."""
-    speech = [other for other in ending if chances[other, 0] > max(0.5, chances[number, 0])]
+    peers = [other for other in ending if _came_together(tracks[number], tracks[other])]
+    speech = [
+        other for other in peers if chances[other, 0] > max(0.5, chances[number, 0]) and _came_in_shot(tracks[other])
+    ]
     in_step = [other for other in speech if _in_step(tracks[number], tracks[other])]
     # A slide may change with the speech, but has more lines.
-    is_page = len(ending) > 3 * len(speech) + 1
+    is_page = len(peers) > 2 * len(speech) + 1
     return chances[number if is_page else max(in_step, key=lambda other: chances[other, 0], default=number)]
+
+
+def _came_in_shot(track: Track) -> bool:
+    return track.sightings[0].came is Edge.IN_SHOT
 
 
 def _in_step(first: Track, second: Track) -> bool:
     short, long = sorted((first.main.look.box, second.main.look.box), key=lambda box: box.width)
-    came_with = abs(first.span.start - second.span.start) < TOGETHER_SECONDS
+    came_with = _came_together(first, second)
     on_their_own = all(Edge.IN_SHOT in (track.sightings[0].came, track.sightings[-1].went) for track in (first, second))
     reach = _COMPANION_REACH * max(thickness(short), thickness(long)) / thickness(long)
     return came_with and on_their_own and _last_alike(first, second) and mostly_in(short, [padded(long, 0, reach)])
@@ -73,7 +79,16 @@ def _stand_together(first: Track, second: Track) -> bool:
     if not neighbours(first.main.look.box, second.main.look.box) or not _last_alike(first, second):
         return False
     # Part of a row may be made out, or typed, later than the rest.
-    return _are_level(first, second) or abs(first.span.start - second.span.start) < TOGETHER_SECONDS
+    one_row = _are_level(first, second) and not abs(first.span.end - second.span.end) > TOGETHER_SECONDS / 3
+    return one_row or _came_together(first, second)
+
+
+def _came_together(first: Track, second: Track) -> bool:
+    """In a fade, one line may be made out sooner than another."""
+    (start, clear), (other_start, other_clear) = (
+        (track.span.start, track.sightings[0].look.opaque.start) for track in (first, second)
+    )
+    return min(abs(start - other_start), abs(clear - other_clear)) < TOGETHER_SECONDS
 
 
 def _last_alike(first: Track, second: Track) -> bool:

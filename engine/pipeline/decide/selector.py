@@ -13,6 +13,7 @@ from unburn.media.spans import Span
 from unburn.networks.models import SHIPPED
 
 from ..plan.overlays import KINDS
+from .doubts import settled
 from .features import Features, own_features, peer_features, series_features
 from .relations import Relations
 
@@ -64,9 +65,9 @@ class Selector:
             return np.zeros((0, len(KINDS)))
         features = [first_features(relations, seen) for relations in stretches]
         early = np.concatenate(list(map(self.first, features)))
-        return np.concatenate(
-            [self.second(own | peer_features(r, early)) for own, r in zip(features, stretches, strict=True)]
-        )
+        pairs = zip(features, stretches, strict=True)
+        late = np.concatenate([self.second(own | peer_features(r, early)) for own, r in pairs])
+        return np.concatenate([settled(relations, late) for relations in stretches])
 
     def save(self, path: Path) -> None:
         np.savez_compressed(path, **self.first.arrays("first"), **self.second.arrays("second"))  # type: ignore[arg-type]

@@ -14,7 +14,11 @@ from ..analyse.follower import STANDING_FRAMES
 from ..geometry import is_vertical, length, thickness
 from ..read.interface import LEGIBLE
 
-_NOTICE = re.compile(r"copyright|\(c\)|©|rights reserved|版权|版權|www\.|https?:|\w\.(com|net|org|tv)\b|^@\w+$", re.I)
+_NOTICE = re.compile(
+    r"copyright|\(c\)|©|rights reserved|版权|版權|www\.|https?:|://|\.html?\b|\w\.(com|net|org|tv)\b|^\W*@ ?\w+$"
+    r"|^\W*(tik ?tok|capcut|youtube|bilibili|抖音|快手|剪映)\W*$",
+    re.IGNORECASE,
+)
 _DIGITS = re.compile(r"\d")
 
 
@@ -47,6 +51,8 @@ class Traits(NamedTuple):
     steadiness: np.ndarray
     travel_x: np.ndarray
     travel_y: np.ndarray
+    carried: np.ndarray
+    """Above 0 if what is around it moves as it does."""
     confidence: np.ndarray
     luma: np.ndarray
     u: np.ndarray
@@ -59,7 +65,7 @@ class Traits(NamedTuple):
     picture_flatness: np.ndarray
     picture_change: np.ndarray
     notice: np.ndarray
-    """Whether it reads as a copyright line, an address or a handle."""
+    """Whether it reads as a copyright line, an address, a handle or a platform's name."""
     digits: np.ndarray
     """Their share of its characters."""
 
@@ -126,6 +132,7 @@ def _measured(track: Track) -> Sequence[float]:
         main.steadiness,
         abs(goal.centre_x - origin.centre_x) / thickness(box),
         abs(goal.centre_y - origin.centre_y) / thickness(box),
+        sum(succession.carried for succession in successions) / max(1, len(successions)),
         max(sighting.confidence for sighting in seen),
         *main.ink.yuv,
         main.ink.contrast,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
@@ -21,7 +21,8 @@ from ..plan.overlays import KINDS, TOGETHER_SECONDS, Kind, Overlay, OverlayLine,
 from ..read.interface import LEGIBLE
 from ..read.spelling import one_script_per_word
 from ..read.voting import consensus
-from .grouping import DOUBT, grouped, in_reading_order
+from .doubts import DOUBT
+from .grouping import grouped, in_reading_order
 from .reasons import Facts, explain, facts_of
 from .relations import all_relations
 from .scraps import with_scraps
@@ -70,7 +71,7 @@ def decide(
         if overlay.verdict == "erase" or overlay.span.end - overlay.span.start >= shortest
     ]
     overlays.sort(key=lambda overlay: (overlay.span.start, overlay.box.top, overlay.box.left))
-    return Plan(tuple(overlays), evidence.shots, evidence.span, wishes.keep)
+    return Plan(tuple(overlays), evidence.shots, evidence.span).sparing(wishes.keep)
 
 
 def _overlay(tracks: list[Track], chances: np.ndarray, facts: Facts, wishes: Wishes, under_way: bool) -> Overlay:
@@ -78,21 +79,19 @@ def _overlay(tracks: list[Track], chances: np.ndarray, facts: Facts, wishes: Wis
     picture, box = tracks[0].main.picture, reduce(or_, (track.main.look.box for track in tracks))
     lines = tuple(map(_line, in_reading_order(tracks)))
 
-    def is_in(regions: Iterable[Region]) -> bool:
-        return mostly_in(box, (region.box(picture) for region in regions if region.span.overlap(span) > 0))
-
-    if is_in(wishes.regions) and not (facts.moves and KINDS[chances.argmax()] == "sign"):
+    regions = [region.box(picture) for region in wishes.regions if _mostly_during(span, region.span)]
+    if mostly_in(box, regions) and not (facts.moves and KINDS[chances.argmax()] == "sign"):
         chances, facts = np.eye(len(KINDS))[KINDS.index("subtitle")], facts._replace(in_region=True)
     removed = np.array([kind in wishes.remove for kind in KINDS])
     chance = float(chances[removed].sum())
     goes = chance > (_TO_STOP_ERASING if under_way else 0.5)
     kind = KINDS[np.where(removed == goes, chances, -1).argmax()]
-    if goes and is_in(
-        region for region in wishes.keep if region.span.start <= span.start and span.end <= region.span.end
-    ):
-        return Overlay(span, lines, picture[2:], kind, "keep", "it is in an area to keep")
     doubtful = DOUBT < chance < 1 - DOUBT
     return Overlay(span, lines, picture[2:], kind, "erase" if goes else "keep", explain(kind, facts), doubtful)
+
+
+def _mostly_during(span: Span, period: Span) -> bool:
+    return period.holds(span.start if span.end == math.inf else (span.start + span.end) / 2)
 
 
 _LINES: WeakKeyDictionary[Track, OverlayLine] = WeakKeyDictionary()
