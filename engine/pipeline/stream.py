@@ -21,8 +21,6 @@ from .transcribe.transcriber import Transcriber
 if TYPE_CHECKING:
     from .letter.letterer import Letterer
 
-_PATIENT_DELAY = 15
-"""With fewer frames of look-ahead, a line that is found late may have been let through."""
 _SECONDS_PER_DECISION = 0.2
 _REMEMBERED_SECONDS, _REMEMBERED_TRACKS = 300, 48
 
@@ -39,8 +37,7 @@ class Stream(Generic[FrameT]):
         checks: bool = False,
     ) -> None:
         self._wishes, self.kernels = options.wishes, kernels or backend.kernels.fork()
-        wary = options.delay is not None and options.delay < _PATIENT_DELAY
-        self._analyser = Analyser(backend, self.kernels, options.wishes.regions, options.read, wary)
+        self._analyser = Analyser(backend, self.kernels, options.wishes.regions, options.read, options.delay)
         self.renderer: Renderer[FrameT] = Renderer(backend, self.kernels, options, Plan(), letterer, checks)
         self._transcriber, self._reads = Transcriber(in_order=not options.prompt), options.read
         self._plan, self._unread_from = Plan(), math.inf

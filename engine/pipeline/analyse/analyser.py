@@ -19,7 +19,7 @@ from ..detect.working_size import WorkingSize
 from ..frame import Frame
 from .evidence import Evidence, Sighting, Track
 from .follower import Follower
-from .history import History
+from .history import HISTORY_FRAMES, History
 from .linking import link
 from .sampling import Sampler, Samples
 from .tracker import Tracker
@@ -34,10 +34,19 @@ class Analyser:
     """For one video, on one thread. It keeps no frame, only small copies of the last few."""
 
     def __init__(
-        self, backend: Backend, kernels: Kernels, regions: Sequence[Region] = (), read: bool = True, wary: bool = False
+        self,
+        backend: Backend,
+        kernels: Kernels,
+        regions: Sequence[Region] = (),
+        read: bool = True,
+        horizon: int | None = None,
     ) -> None:
-        """`wary` spends more time, so as to find each line in its very first frame."""
-        self._kernels, self._regions, self._wary = kernels, regions, wary
+        """`horizon` is a stream's delay in frames. A short one costs time, as lines must be found at once."""
+        self._kernels, self._regions, self._horizon = (
+            kernels,
+            regions,
+            min(HISTORY_FRAMES, HISTORY_FRAMES if horizon is None else horizon),
+        )
         self._detector = open_detector(backend, kernels)
         self._sampler = Sampler(backend, kernels) if read else None
         self._size: WorkingSize | None = None
@@ -63,7 +72,7 @@ class Analyser:
         if not self._size:
             self._size, self._tracker = (
                 size,
-                Tracker(self._detector, self._kernels, self._history, self._numbers, self._wary),
+                Tracker(self._detector, self._kernels, self._history, self._numbers, self._horizon),
             )
         self._span = Span(min(self._span.start, time), time + self._step)
         ended = self._tracker.advance(self._areas(size, time))

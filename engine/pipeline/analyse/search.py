@@ -12,28 +12,35 @@ from unburn.kernels.picture import Box
 from ..geometry import is_vertical, level_with, same_place
 from .evidence import Edge
 from .follower import Follower
-from .history import HISTORY_FRAMES, History
+from .history import History
 from .watch import Watch
 
-_SWEEP_SECONDS = 0.5
+_PATIENT_FRAMES = 15
+"""With a shorter horizon, a line that is found late may have been let through."""
+_SWEEP_SECONDS, _WARY_SWEEP_SECONDS = 0.8, 0.16
 """Fades and faint text bring no burst of edges, so everything is looked at this often."""
-_WARY_SWEEP_SECONDS = 0.16
-_ROW_SWEEP_SECONDS = 0.16
+_ROW_SWEEP_SECONDS = 0.2
 """For the rows where lines come and go."""
+_CREDIT_PER_FRAME, _MOST_CREDIT = 0.05, 3.0
+"""In whole pictures, for hunches. A restless scene has them in every frame, and what lasts is found by a sweep."""
+_CERTAIN = 0.88
 _JOINED_GAP = 48
 
 
 class Search:
-    def __init__(self, kernels: Kernels, history: History, wary: bool) -> None:
-        self._history, self._wary = history, wary
-        self._watch = Watch(kernels, history, wary)
+    def __init__(self, kernels: Kernels, history: History, horizon: int) -> None:
+        """After `horizon` frames, it is too late to find a line."""
+        self._history, self._wary = history, horizon < _PATIENT_FRAMES
+        self._watch = Watch(kernels, history, self._wary)
+        self._sweep_frames, self._credit = 2 * max(_PATIENT_FRAMES, horizon) // 3, _MOST_CREDIT
         self._expected: deque[Box] = deque(maxlen=4)
         self._swept = self._rows_swept = -math.inf
         self._swept_index = 0
 
     def expect(self, line: Follower) -> None:
         """Where one line has come and gone within a shot, others will."""
-        if line.has_stood and Edge.IN_SHOT in (line.came, line.went) and line.firm_frames > line.frames / 2:
+        is_text = line.confidence > _CERTAIN and line.box.width > 1.5 * line.box.height
+        if is_text and line.has_stood and Edge.IN_SHOT in (line.came, line.went) and line.firm_frames > line.frames / 2:
             rows = self._rows(line.box)
             if not is_vertical(line.box) and not any(level_with(rows, known) for known in self._expected):
                 self._expected.append(rows)
@@ -47,17 +54,18 @@ class Search:
         )
 
     def strips(
-        self, wanted: Sequence[Box], standing: Sequence[Follower], areas: Sequence[Box], sweep: bool
+        self, wanted: Sequence[Box], hunches: Sequence[Box], standing: Sequence[Follower], areas: Sequence[Box]
     ) -> list[Box]:
-        """Call once per frame. `wanted` are looked at in any case."""
+        """Call once per frame. `wanted` are looked at in any case, and `hunches` if there is time."""
         now, picture = self._history.now, self._history.now.picture.box
         usual = list(self._expected) or [picture]
-        places = [*wanted, *self._watch.bursts((line.patch for line in standing if line.has_stood), usual)]
+        bursts = self._watch.bursts((line.patch for line in standing if line.has_stood), usual)
         overdue = now.time - self._swept >= (_WARY_SWEEP_SECONDS if self._wary else _SWEEP_SECONDS) - 1e-3
-        if sweep or overdue or now.starts_shot or now.index - self._swept_index >= HISTORY_FRAMES // 2:
+        if overdue or now.starts_shot or now.index - self._swept_index >= self._sweep_frames:
             self._swept = self._rows_swept = now.time
             self._swept_index = now.index
             return self._joined(areas, areas)
+        places = [*wanted, *self._affordable([*hunches, *bursts], areas)]
         if now.time - self._rows_swept >= _ROW_SWEEP_SECONDS - 1e-3:
             self._rows_swept = now.time
             places += [rows for rows in self._expected if not any(same_place(line.box, rows) for line in standing)]
@@ -65,6 +73,15 @@ class Search:
 
     def last_strips(self, areas: Sequence[Box]) -> list[Box]:
         return self._joined(areas, areas) if self._swept_index < self._history.now.index else []
+
+    def _affordable(self, hunches: Sequence[Box], areas: Sequence[Box]) -> list[Box]:
+        likely = [place for place in hunches if self._wary or any((place & rows).area for rows in self._expected)]
+        self._credit = min(_MOST_CREDIT, self._credit + _CREDIT_PER_FRAME)
+        if self._credit <= 0:
+            return likely
+        strips = self._joined([place for place in hunches if place not in likely], areas)
+        self._credit -= sum(strip.height + _JOINED_GAP for strip in strips) / self._history.now.picture.box.height
+        return [*likely, *strips]
 
     def _rows(self, place: Box) -> Box:
         picture = self._history.now.picture.box

@@ -32,23 +32,22 @@ _SECONDS_TO_SETTLE = 0.25
 
 class Tracker:
     def __init__(
-        self, detector: Detector, kernels: Kernels, history: History, numbers: Iterator[int], wary: bool
+        self, detector: Detector, kernels: Kernels, history: History, numbers: Iterator[int], horizon: int
     ) -> None:
-        """`wary` is for a stream with too short a horizon to erase a line that is found late."""
         self._detector, self._kernels, self._history, self._numbers = detector, kernels, history, numbers
-        self._search = Search(kernels, history, wary)
+        self._search = Search(kernels, history, horizon)
         self.open: list[Follower] = []
         self._recent: deque[Follower] = deque()
         self._closed: list[Follower] = []
         self._born: list[Follower] = []
 
-    def advance(self, areas: Sequence[Box], sweep: bool = False) -> list[Follower]:
+    def advance(self, areas: Sequence[Box]) -> list[Follower]:
         """Take in the history's newest frame, looking only within `areas`. Gives the lines that have ended."""
         now = self._history.now
         while self._recent and self._recent[0].last < now.index - HISTORY_FRAMES:
             self._recent.popleft()
-        wanted = self._follow(now)
-        self._find(now, self._search.strips(wanted, self.open, areas, sweep), areas)
+        wanted, hunches = self._follow(now)
+        self._find(now, self._search.strips(wanted, hunches, self.open, areas), areas)
         for follower in self.open:
             if follower.frames == STANDING_FRAMES:
                 self._add_arrivals(follower)
@@ -69,12 +68,14 @@ class Tracker:
         closed, self._closed = self._closed, []
         return closed
 
-    def _follow(self, now: PastFrame) -> list[Box]:
-        """Extend or end each line. Gives the places where that leaves something to find out."""
+    def _follow(self, now: PastFrame) -> tuple[list[Box], list[Box]]:
+        """Extend or end each line. Gives the places where that leaves something to find out: surely, and perhaps."""
         followed = [follower for follower in self.open if not follower.coasts]
         for follower in followed:
             follower.compare(now)
-        wanted, lost = [], []
+        wanted: list[Box] = []
+        hunches: list[Box] = []
+        lost = []
         for follower in followed:
             if (likeness := follower.compared()).follows(follower.likeness):
                 follower.extend(now, likeness)
@@ -90,10 +91,10 @@ class Tracker:
             if not follower.coasts:
                 self._detect_in_last_frame(follower, now)
                 self._close(follower, now)
-                wanted.append(padded(follower.box, 0, 0.5))
+                (wanted if follower.confidence > SURE else hunches).append(padded(follower.box, 0, 0.5))
         for follower in self.open:
             follower.last = now.index
-        return wanted
+        return wanted, hunches
 
     def _detect_in_last_frame(self, follower: Follower, now: PastFrame) -> None:
         """A short line may not have had a second detection yet."""
