@@ -25,7 +25,7 @@ from .restaging import Cast, mixed, restaged
 
 _MEMBERS, _WIDTH, _BATCH = 4, 80, 256
 _FOLDS, _MIXTURES, _EXCERPTS, _MOMENTS = 3, 3, 4, 7
-_FEATURE_NOISE, _DROPOUT, _WEIGHT_DECAY = 0.25, 0.1, 0.05
+_FEATURE_NOISE, _FEATURE_LOSS, _DROPOUT, _WEIGHT_DECAY = 0.25, 0.12, 0.1, 0.05
 """Heavy, as the corpus only imitates real videos."""
 
 
@@ -91,7 +91,7 @@ def _casts(example: Example, alike: Sequence[Example], random: Random) -> Iterat
 
 def _varied(example: Example, random: Random) -> Example:
     """Without the readings, at times: a stream does not wait for them, and some scripts give none."""
-    if random.random() < 0.7:
+    if random.random() < 0.65:
         return example
     tracks = (Track(tuple(replace(seen, readings=()) for seen in track.sightings)) for track in example.evidence.tracks)
     return replace(example, evidence=replace(example.evidence, tracks=tuple(tracks)))
@@ -127,6 +127,7 @@ def _fitted(views: Sequence[_View], steps: int, report: Callable[[str], None], m
     for step, chosen in enumerate(order.view(steps, members, _BATCH)):
         optimiser.param_groups[0]["lr"] = 5e-3 * min((step + 1) / 50, 1 - step / steps)
         values = inputs[chosen] + _FEATURE_NOISE * torch.randn(members, _BATCH, len(names))
+        values *= torch.rand_like(values) > _FEATURE_LOSS
         for number, (weight, bias) in enumerate(layers):
             values = (functional.dropout(values.relu(), _DROPOUT) if number else values) @ weight + bias
         logits, wanted = values.flatten(0, 1), truth[chosen].flatten()

@@ -41,12 +41,21 @@ class Cast:
 
 
 def restaged(cast: Cast, random: Random) -> Cast:
-    """So that pace, fades and place stay weak evidence, and a notice's words strong."""
+    """So that pace, fades, size and place stay weak evidence, and a notice's words strong."""
     traits, speech, pace = cast.traits, cast.speech, 2 ** random.uniform(-0.5, 0.8)
     cast = replace(cast, seen=Span(pace * cast.seen.start, pace * cast.seen.end))
     cast = cast.changed(start=pace * traits.start, end=pace * traits.end)
     if random.random() < 0.15:
         cast = cast.changed(fades=np.where(speech, traits.came_in_shot + traits.went_in_shot, traits.fades))
+    if random.random() < 0.25:
+        cast = cast.changed(contrast=traits.contrast * np.where(speech, random.uniform(0.35, 1), 1))
+    if random.random() < 0.3:
+        scale = np.where(speech, 2 ** random.uniform(-0.7, 0.4), 1)
+        cast = cast.changed(thickness=scale * traits.thickness, length=scale * traits.length)
+    if np.count_nonzero(speech) > 2 and random.random() < 0.08:  # A montage, cut to the words.
+        for edge in ("came", "went"):
+            in_shot, on_cut = getattr(traits, f"{edge}_in_shot"), getattr(traits, f"{edge}_on_cut")
+            cast = cast.changed(**{f"{edge}_in_shot": in_shot * ~speech, f"{edge}_on_cut": on_cut + in_shot * speech})
     if speech.any() and random.random() < 0.2:
         rise = traits.picture_height * random.uniform(0.35, 0.7) - np.median(traits.centre_y[speech])
         cast = _moved(cast, speech, 0, rise)

@@ -86,13 +86,18 @@ class Track:
     @cached_property
     def complete(self) -> tuple[Sighting, ...]:
         """Those since it last grew."""
-        grown = [index for index, seen in enumerate(self.sightings) if index and seen.follows and seen.follows.grew]
+        faint = 0.6 * max(seen.ink.contrast for seen in self.sightings if seen.frames > 1 or seen is self.sightings[0])
+        grown = [
+            n
+            for n, seen in enumerate(self.sightings)
+            if n and seen.follows and seen.follows.grew and seen.ink.contrast > faint
+        ]
         return self.sightings[grown[-1] if grown else 0 :]
 
     @cached_property
     def main(self) -> Sighting:
         """Where it rests, with all its text."""
-        return max(self.complete, key=lambda seen: seen.frames * seen.look.box.area**0.5)
+        return max(self.complete, key=lambda seen: seen.frames * seen.ink.contrast * seen.look.box.area**0.5)
 
 
 @dataclass(frozen=True)

@@ -13,16 +13,17 @@ from unburn.kernels.picture import Array, Box, Picture
 from unburn.networks.interface import Backend
 
 from ..detect.working_size import WorkingSize
-from ..geometry import thickness
+from ..geometry import padded, thickness
 from ..read.interface import Reading
 from ..read.open import open_reader
 from .follower import Follower
 from .history import History
 
 _FRAMES_PER_READING = 4
-_SECONDS_BETWEEN_FRAMES = 0.1
-_MOST_READINGS = 3
-_SURE = 0.985
+_SECONDS_BETWEEN_FRAMES = 0.06
+_MARGINS = (0, -0.07, 0.04, -0.12)
+"""For each reading, in line thicknesses: a busy ground misleads the detector about a line's height."""
+_HOPELESS, _SURE = 0.6, 0.985
 _SECONDS_BETWEEN_MOVING_READINGS = 0.4
 _MOST_AT_ONCE = 10
 """Of the lines that come in one frame. More are a page, of which the boldest are read."""
@@ -67,13 +68,14 @@ class Sampler:
         for follower, samples in self.open.items():
             if samples and samples.box != (box := size.enlarged(follower.box)):
                 samples = self.open[follower] = Samples(follower.start, box, follower.ink)
-            if not samples or follower.coasts or follower.likeness.dim or len(samples.jobs) >= _MOST_READINGS:
+            if not samples or follower.coasts or follower.likeness.dim or len(samples.jobs) >= len(_MARGINS):
                 continue
             if samples.template is not follower.ink and follower.first_likeness.dim and not samples.jobs:
                 samples.template, samples.fused = follower.ink, 0  # The frames so far were a fade's.
             if not samples.fused or time - samples.last_time > _SECONDS_BETWEEN_FRAMES:
                 samples.last_time = time
-                self._add(samples, picture, samples.box, follower.characters)
+                box = padded(samples.box, 0, _MARGINS[len(samples.jobs)])
+                self._add(samples, picture, box, follower.characters)
 
     def end(self, follower: Follower, history: History) -> Samples | None:
         """A line in motion is read only now and then, and in its last frame."""
@@ -110,6 +112,7 @@ class Sampler:
         samples.crop, samples.fused = None, 0
 
     def _read(self, readings: list[Reading], crop: Array, cropped: object) -> None:
-        if not any(reading.confidence > _SURE for reading in readings):
+        best = max((reading.confidence for reading in readings), default=0)
+        if best <= _SURE and (len(readings) < 2 or best > _HOPELESS):
             self._worker_kernels.wait(cropped)
             readings.append(self._reader.read(crop))

@@ -1,5 +1,5 @@
 """What the selector is told of a track. Lengths are in its own thicknesses or in shares of the picture, and times in
-seconds, so that neither the picture's size nor its rate matters. Only `notice` and `digits` depend on reading."""
+seconds, so that neither the picture's size nor its rate matters. What comes of reading is often missing."""
 
 from __future__ import annotations
 
@@ -81,6 +81,7 @@ def own_features(relations: Relations, seen: Span) -> Features:
         "picture_change": np.log(0.003 + t.picture_change),
         "notice": t.notice,
         "digits": t.digits,
+        "letters": np.log1p(np.minimum([len(words) for words in t.words], 2 * _MOST_COUNTED)),
     }
 
 
@@ -97,6 +98,8 @@ def series_features(r: Relations) -> Features:
         "in_place": _count(r.in_place),
         "other_sentences": _count(series * r.other_length),
         "repeats": _count(r.in_place * (1 - r.other_length)),
+        "other_words": _count(np.maximum(series, r.in_place) * r.other_words * (b.seconds > 0.3)),
+        "same_words": _count(r.same_words * ~r.concurrent),
         "centred_series": _mean(r.centre_aligned - r.edge_aligned, series * r.other_length),
         "series_seconds": _mean(others_seconds, series * whole),
         "series_pace": _mean(np.log(b.length / b.thickness) - others_seconds, series * whole),

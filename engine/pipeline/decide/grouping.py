@@ -13,6 +13,8 @@ from ..plan.overlays import TOGETHER_SECONDS
 from .doubts import DOUBT
 
 _LONG_SECONDS, _LEAST_SHARED = 5, 0.25
+_MOST_LINES = 5
+"""Of a cue with its translation. A slide may change with the speech too."""
 _COMPANION_REACH = 4
 """In line thicknesses."""
 
@@ -58,8 +60,7 @@ def _with_companions(number: int, ending: Sequence[int], tracks: Sequence[Track]
         other for other in peers if chances[other, 0] > max(0.5, chances[number, 0]) and _came_in_shot(tracks[other])
     ]
     in_step = [other for other in speech if _in_step(tracks[number], tracks[other])]
-    # A slide may change with the speech, but has more lines.
-    is_page = len(peers) > 2 * len(speech) + 1
+    is_page = len(peers) > _MOST_LINES
     return chances[number if is_page else max(in_step, key=lambda other: chances[other, 0], default=number)]
 
 
@@ -69,7 +70,7 @@ def _came_in_shot(track: Track) -> bool:
 
 def _in_step(first: Track, second: Track) -> bool:
     short, long = sorted((first.main.look.box, second.main.look.box), key=lambda box: box.width)
-    came_with = _came_together(first, second)
+    came_with = _came_together(first, second) and first.main.ink.is_light == second.main.ink.is_light
     on_their_own = all(Edge.IN_SHOT in (track.sightings[0].came, track.sightings[-1].went) for track in (first, second))
     reach = _COMPANION_REACH * max(thickness(short), thickness(long)) / thickness(long)
     return came_with and on_their_own and _last_alike(first, second) and mostly_in(short, [padded(long, 0, reach)])

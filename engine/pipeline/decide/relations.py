@@ -6,6 +6,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
+from rapidfuzz.distance import Indel
+from rapidfuzz.process import cdist
 
 from ..plan.overlays import TOGETHER_SECONDS
 from .traits import Traits
@@ -47,6 +49,11 @@ class Relations:
         """At another time, of one size, on one baseline, and set from one point."""
         self.in_turn = self.same_style * aligned * _within(rise, 2.2 * unit) * (shared_share < 0.9)
         """The other lines of its series."""
+
+        words, other_words = traits.words[rows].tolist(), traits.words[columns].tolist()
+        read = np.outer([len(text) > 1 for text in words], [len(text) > 1 for text in other_words])
+        alike = cdist(words, other_words, scorer=Indel.normalized_similarity)
+        self.same_words, self.other_words = read & (alike > 0.7) & other, read & (alike < 0.55)
 
         gap_x = (np.maximum(a.left, b.left) - np.minimum(a.right, b.right)).clip(0)
         gap_y = (np.maximum(a.top, b.top) - np.minimum(a.bottom, b.bottom)).clip(0)

@@ -68,10 +68,13 @@ class Traits(NamedTuple):
     """Whether it reads as a copyright line, an address, a handle or a platform's name."""
     digits: np.ndarray
     """Their share of its characters."""
+    words: np.ndarray
+    """Its letters, as a string; none if it was not read."""
 
     @classmethod
     def of(cls, evidence: Evidence) -> Traits:
-        traits = cls(*np.array([_row(track) for track in evidence.tracks]).reshape(-1, len(cls._fields)).T)
+        *numbers, words = np.array([_row(track) for track in evidence.tracks], object).reshape(-1, len(cls._fields)).T
+        traits = cls._make((*(column.astype(float) for column in numbers), words))
         return traits._replace(end=np.minimum(traits.end, evidence.span.end))
 
     def taken(self, index: Any) -> Traits:
@@ -90,16 +93,16 @@ class Traits(NamedTuple):
         return (self.top + self.bottom) / 2
 
 
-_ROWS: WeakKeyDictionary[Track, Sequence[float]] = WeakKeyDictionary()
+_ROWS: WeakKeyDictionary[Track, Sequence[object]] = WeakKeyDictionary()
 
 
-def _row(track: Track) -> Sequence[float]:
+def _row(track: Track) -> Sequence[object]:
     if track not in _ROWS:
         _ROWS[track] = _measured(track)
     return _ROWS[track]
 
 
-def _measured(track: Track) -> Sequence[float]:
+def _measured(track: Track) -> Sequence[object]:
     seen, main = track.sightings, track.main
     first, last, box = seen[0], seen[-1], main.look.box
     successions = [sighting.follows for sighting in seen[1:] if sighting.follows]
@@ -140,4 +143,5 @@ def _measured(track: Track) -> Sequence[float]:
         *main.ground,
         bool(_NOTICE.search(text)),
         len(_DIGITS.findall(text)) / max(1, len(text)),
+        "".join(filter(str.isalpha, text)).lower(),
     )
