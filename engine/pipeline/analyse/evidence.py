@@ -95,6 +95,12 @@ class Track:
         return self.sightings[grown[-1] if grown else 0 :]
 
     @cached_property
+    def readings(self) -> list[Reading]:
+        """Of all its text, or failing that, the last of a part."""
+        whole = [reading for seen in self.complete for reading in seen.readings]
+        return whole or [reading for seen in self.sightings for reading in seen.readings][-1:]
+
+    @cached_property
     def main(self) -> Sighting:
         """Where it rests, with all its text."""
         return max(self.complete, key=lambda seen: seen.frames * seen.ink.contrast * seen.look.box.area**0.5)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ..analyse.evidence import Edge, Track
+from ..analyse.follower import STANDING_FRAMES
 from ..blocks import blocks_among
 from ..geometry import is_vertical, level_with, mostly_in, neighbours, padded, thickness
 from ..plan.overlays import TOGETHER_SECONDS
@@ -57,27 +58,30 @@ def _with_companions(number: int, ending: Sequence[int], tracks: Sequence[Track]
     """What comes and goes with a line of speech, and stands over it, is its original or its translation."""
     peers = [other for other in ending if _came_together(tracks[number], tracks[other])]
     speech = [
-        other for other in peers if chances[other, 0] > max(0.5, chances[number, 0]) and _came_in_shot(tracks[other])
+        other
+        for other in peers
+        if chances[other, 0] > max(0.5, chances[number, 0]) and _was_seen_to_come(tracks[other])
     ]
     in_step = [other for other in speech if _in_step(tracks[number], tracks[other])]
     is_page = len(peers) > _MOST_LINES
     return chances[number if is_page else max(in_step, key=lambda other: chances[other, 0], default=number)]
 
 
-def _came_in_shot(track: Track) -> bool:
-    return track.sightings[0].came is Edge.IN_SHOT
+def _was_seen_to_come(track: Track) -> bool:
+    return track.sightings[0].came is not Edge.UNSEEN
 
 
 def _in_step(first: Track, second: Track) -> bool:
     short, long = sorted((first.main.look.box, second.main.look.box), key=lambda box: box.width)
-    came_with = _came_together(first, second) and first.main.ink.is_light == second.main.ink.is_light
+    came_with = _came_together(first, second) and abs(first.main.ink.yuv[0] - second.main.ink.yuv[0]) < 0.4
     on_their_own = all(Edge.IN_SHOT in (track.sightings[0].came, track.sightings[-1].went) for track in (first, second))
     reach = _COMPANION_REACH * max(thickness(short), thickness(long)) / thickness(long)
-    return came_with and on_their_own and _last_alike(first, second) and mostly_in(short, [padded(long, 0, reach)])
+    is_bound = on_their_own or -(short & long).height < max(thickness(short), thickness(long)) / 2
+    return came_with and is_bound and _behave_alike(first, second) and mostly_in(short, [padded(long, 0, reach)])
 
 
 def _stand_together(first: Track, second: Track) -> bool:
-    if not neighbours(first.main.look.box, second.main.look.box) or not _last_alike(first, second):
+    if not neighbours(first.main.look.box, second.main.look.box) or not _behave_alike(first, second):
         return False
     # Part of a row may be made out, or typed, later than the rest.
     one_row = _are_level(first, second) and not abs(first.span.end - second.span.end) > TOGETHER_SECONDS / 3
@@ -92,9 +96,12 @@ def _came_together(first: Track, second: Track) -> bool:
     return min(abs(start - other_start), abs(clear - other_clear)) < TOGETHER_SECONDS
 
 
-def _last_alike(first: Track, second: Track) -> bool:
+def _behave_alike(first: Track, second: Track) -> bool:
     brief, long = sorted(min(_LONG_SECONDS, track.span.end - track.span.start) for track in (first, second))
-    return first.span.overlap(second.span) > 0 and brief >= _LEAST_SHARED * long
+    faint, clear = sorted(track.main.ink.contrast for track in (first, second))
+    rests, other_rests = (track.main.frames >= STANDING_FRAMES for track in (first, second))
+    lasts = first.span.overlap(second.span) > 0 and brief >= _LEAST_SHARED * long
+    return lasts and rests == other_rests and faint > _LEAST_SHARED * clear
 
 
 def _are_level(first: Track, second: Track) -> bool:

@@ -49,6 +49,9 @@ class Relations:
         """At another time, of one size, on one baseline, and set from one point."""
         self.in_turn = self.same_style * aligned * _within(rise, 2.2 * unit) * (shared_share < 0.9)
         """The other lines of its series."""
+        looks_alike = _within(self.size_ratio, 0.4) * _within(colour, 0.2) * (a.vertical == b.vertical)
+        self.akin = looks_alike * aligned * _within(rise, 2.5 * unit) * (shared_share < 0.9)
+        """The same, with room for a box that was measured badly."""
 
         words, other_words = traits.words[rows].tolist(), traits.words[columns].tolist()
         read = np.outer([len(text) > 1 for text in words], [len(text) > 1 for text in other_words])

@@ -100,10 +100,7 @@ _LINES: WeakKeyDictionary[Track, OverlayLine] = WeakKeyDictionary()
 def _line(track: Track) -> OverlayLine:
     if track not in _LINES:
         main = track.main
-        readings = [reading for seen in track.complete for reading in seen.readings]
-        text, confidence = consensus(
-            readings or [reading for seen in track.sightings for reading in seen.readings][-1:]
-        )
+        text, confidence = consensus(track.readings)
         text = one_script_per_word(text) if confidence >= LEGIBLE else ""
         line = Line(text, main.look.box, confidence, main.ink.rgb(min(main.picture[2:]) > 576))
         _LINES[track] = OverlayLine(line, tuple(seen.look for seen in track.sightings), main.ink.is_light)
