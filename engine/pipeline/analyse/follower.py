@@ -31,7 +31,7 @@ STANDING_FRAMES = 3
 _MOST_DETECTIONS = 5
 _OPAQUE = 0.93
 _LONGEST_FADE_MARGIN = 0.5
-_NEW_INK = 50
+_NEW_INK, _NEW_TINT = 50, 20
 _WAS_THERE, _IS_GONE = 0.75, 0.35
 
 
@@ -99,6 +99,10 @@ class Follower:
         kernels.upload(np.ascontiguousarray(template), self._template)
         self._cell = max(4, round(0.7 * unit))
         self._sums = kernels.zeros((-(-template.shape[2] // self._cell), MATCH_SUMS), np.float32)
+        self._tints = kernels.zeros((2, 1, -(-template.shape[2] // (2 * self._cell))), np.float32)
+        self._last_tints: np.ndarray | None = None
+        self.is_recoloured = False
+        """Whether a part of it has suddenly changed its colour since the detector saw it, as under a highlight."""
         self.likeness = self.first_likeness = IDENTICAL
         """In its last frame, and in its first."""
         self.opaque = Span(frame.time, frame.time)
@@ -113,6 +117,16 @@ class Follower:
             (self._template[0], self._template[1]),
         )
         self._kernels.match(luma, template, strokes, frame.picture.gain, self.ink.span, self._cell, self._sums)
+
+    def watch_colours(self, frame: PastFrame) -> None:
+        """Call for each new frame that shows it. The comparison sees only luma."""
+        for plane, cells in zip(
+            frame.picture.crop(self._compared.aligned(2)).planes[1:], (self._tints[0], self._tints[1]), strict=True
+        ):
+            self._kernels.resize(self._level(plane), cells, 1)
+        before, self._last_tints = self._last_tints, self._kernels.download(self._tints).copy()
+        if before is not None and not frame.starts_shot:
+            self.is_recoloured |= bool(np.abs(self._last_tints - before).max() > _NEW_TINT)
 
     def compared(self) -> Likeness:
         return Likeness.from_sums(self._kernels.download(self._sums))
@@ -151,7 +165,8 @@ class Follower:
 
     def detected_again(self, detection: Detection, others: Sequence[Box], frame: PastFrame) -> None:
         self.last_detected = frame.index
-        if self.detections < _MOST_DETECTIONS or not self.likeness.firm or self.likeness.strength > 1.15:
+        recoloured, self.is_recoloured = self.is_recoloured, False
+        if recoloured or self.detections < _MOST_DETECTIONS or not self.likeness.firm or self.likeness.strength > 1.15:
             self.detections += 1
             self.strokes.add_detected(self.strokes.detected_in(detection.logits(self.patch), others))
         if self.likeness.firm and not self.likeness.dim:

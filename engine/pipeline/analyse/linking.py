@@ -52,7 +52,7 @@ def _is_same_line(before: Sighting, after: Sighting, typing: bool) -> bool:
     _, resemblance, grew, recoloured, _ = after.follows
     first, second = _best(before), _best(after)
     old, new = ("".join(reading.text.split()) for reading in (first, second))
-    if old and old == new:
+    if old and (old == new or _differ_by_scenery(before, after, old, new)):
         return True
     continued = bool(old) and len(new) > len(old) and Levenshtein.distance(old, new[: len(old)]) <= len(old) // 6
     if grew or (continued and resemblance > _ALIKE):
@@ -66,6 +66,15 @@ def _is_same_line(before: Sighting, after: Sighting, typing: bool) -> bool:
     if recoloured or min(first.confidence, second.confidence) < (_FAIR if resemblance > _UNMOVED else _CERTAIN):
         return Levenshtein.normalized_similarity(old, new) > (0.6 if resemblance > _ALIKE else 0.8)
     return False
+
+
+def _differ_by_scenery(before: Sighting, after: Sighting, old: str, new: str) -> bool:
+    """Whether the words have stayed in place, but for something passing at one end. What adds at the end is typing."""
+    first, second, slack = before.look.box, after.look.box, 0.3 * thickness(before.look.box)
+    short, long = sorted((old, new), key=len)
+    at_start = long.endswith(short) and abs(first.right - second.right) < slack
+    at_end = old.startswith(new) and abs(first.left - second.left) < slack
+    return len(short) > len(long) / 2 and (at_start or at_end)
 
 
 def _rejoined(runs: Iterable[list[Sighting]]) -> list[list[Sighting]]:

@@ -24,6 +24,7 @@ _LONGEST_ENTRANCE = 0.6
 """Seconds for which a line may slide, zoom or be typed before it is first made out."""
 _LONGEST_PAUSE_IN_TYPING = 1.5
 _LONGEST_DRIFT = 5.0
+_MOST_WATCHED = 12
 _MOST_MOVING = 3
 """More lines than this in motion at once are a scene's signs or a scrolling page, and are not worth the time."""
 _CLEARER = 1.04
@@ -80,6 +81,8 @@ class Tracker:
             if (likeness := follower.compared()).follows(follower.likeness):
                 follower.extend(now, likeness)
                 follower.cuts += now.starts_shot
+                if follower.confidence > SURE and len(followed) <= _MOST_WATCHED:
+                    follower.watch_colours(now)
                 wanted += [follower.box] * _is_due(follower, now)
             else:
                 lost.append(follower)
@@ -330,7 +333,7 @@ def _is_due(follower: Follower, now: PastFrame) -> bool:
     """Whether the detector should see a standing line again: it may be growing, or it is getting clearer."""
     likeness, since = follower.likeness, now.index - follower.last_detected
     grows = follower.follows is not None and follower.follows.grew and follower.frames <= STANDING_FRAMES
-    return grows or likeness.strength > 1.3 or (follower.detections == 1 and since == 4)
+    return grows or follower.is_recoloured or likeness.strength > 1.3 or (follower.detections == 1 and since == 4)
 
 
 def _may_grow(line: Follower, whole: Follower) -> bool:

@@ -110,9 +110,7 @@ def _measured(track: Track) -> Sequence[object]:
     frames = sum(sighting.frames for sighting in seen)
     whole = [sighting.look.box for sighting in track.complete if length(sighting.look.box) > 0.6 * length(box)]
     origin, goal = whole[0], whole[-1]
-    readings = [
-        reading for sighting in track.complete for reading in sighting.readings if reading.confidence >= LEGIBLE
-    ]
+    readings = [reading for reading in track.readings if reading.confidence >= LEGIBLE]
     text = max(readings, key=lambda reading: reading.confidence).text if readings else ""
     return (
         *track.span,

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -64,13 +66,13 @@ class Backings:
         }
         for measured in filter(None, self._found.values()):
             measured.undo(self._kernels, picture)
-        return [
+        return _seams(looks) + [
             replace(look, mask=backing.glyphs) if (backing := self._found.get(look.mask)) else look for look in looks
         ]
 
     def _measure(self, look: Look, looks: Sequence[Look], picture: Picture, coming: Sequence[Frame]) -> Backing | None:
         line, patch = look.box & picture.box, patch_around(look.box, picture.box)
-        if not (look.mask.png and line.area) or look.mask.over(line).mean() < _LEAST_COVER:
+        if not (line.area and _is_boxed(look.mask, line)):
             return None
         strokes = np.logical_or.reduce([other.mask.over(patch) for other in looks])
         pictures = [picture, *(frame.picture for frame in coming if look.opaque.holds(frame.time))]
@@ -132,6 +134,23 @@ class Backings:
         _hide_edge(kernels, bare, backing.box)
         detected = self._probe.look(bare, [look.box]).logits(patch) > _SURE_STROKE
         return seam | protruding | plain | (detected & near & inside)
+
+
+@lru_cache(64)
+def _is_boxed(mask: Mask, line: Box) -> bool:
+    return bool(mask.png and line.area and mask.over(line).mean() >= _LEAST_COVER)
+
+
+def _seams(looks: Sequence[Look]) -> list[Look]:
+    """Where the boxes of two rows meet they overlap, and are darker than either."""
+    seams = []
+    for upper, lower in permutations([look for look in looks if _is_boxed(look.mask, look.box)], 2):
+        shared, unit = upper.box & lower.box, min(upper.box.height, lower.box.height)
+        if shared.width > 0 and upper.box.centre_y < lower.box.top < upper.box.bottom + unit / 2:
+            rows = sorted((upper.box.bottom, lower.box.top))
+            seam = Box(shared.left, rows[0], shared.right, rows[1]).grown(0.3 * unit, 0.1 * unit)
+            seams.append(replace(lower, mask=Mask(seam)))
+    return seams
 
 
 def _edge(cover: np.ndarray, luma: np.ndarray, line_height: int) -> int | None:
