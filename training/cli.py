@@ -126,7 +126,7 @@ def corpus(
 def selector(
     corpus: CorpusFolder,
     folder: Annotated[Path, typer.Argument(metavar="OUT", help="Gets selector.npz.")],
-    steps: Annotated[int, typer.Option(min=1, help="For each of its two rounds.")] = 4000,
+    steps: Annotated[int, typer.Option(min=1, help="For each of its two rounds.")] = 5000,
     seed: Annotated[int, typer.Option(min=0, max=2**31)] = 0,
     models: Annotated[Path | None, typer.Option(help="Analyse with these models instead of the shipped ones.")] = None,
 ) -> None:

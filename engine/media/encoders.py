@@ -25,6 +25,7 @@ class EncoderTraits:
     least_side: int = 1
 
 
+_LEAN_PIXELS = 2560 * 1440
 ENCODERS: dict[Codec, EncoderTraits] = {
     "h264": EncoderTraits("libx264", 18, 51, 6),
     "hevc": EncoderTraits("libx265", 19, 51, 6, least_side=64),
@@ -61,7 +62,12 @@ def encoder_options(video: VideoFormat, settings: EncoderSettings) -> dict[str, 
     if settings.keyframe_interval:
         return _live_options(video, settings)
     if settings.codec == "h264":
-        options = {"preset": settings.preset, "x264-params": _joined(_hdr(video, "mastering-display", "cll"))}
+        # At the default preset, x264 holds 750 MB of 4K frames to look ahead, and gains little by it.
+        is_lean = video.width * video.height > _LEAN_PIXELS and settings.preset == "veryfast"
+        lean = (
+            {"rc-lookahead": "3", "sync-lookahead": "0", "bframes": "2" if settings.reorder else "0"} if is_lean else {}
+        )
+        options = {"preset": settings.preset, "x264-params": _joined(_hdr(video, "mastering-display", "cll") | lean)}
         options |= {"qp": "0"} if settings.lossless else {"crf": quality}
         if not settings.reorder:
             options["bf"] = "0"

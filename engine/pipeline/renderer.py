@@ -26,7 +26,8 @@ if TYPE_CHECKING:
 FrameT = TypeVar("FrameT", bound=Frame)
 
 _LOOK_AHEAD_FRAMES = 120
-_LOOK_AHEAD_BYTES = 400_000_000
+_BYTES_FOR_FRAMES, _ENCODER_FRAMES = 600_000_000, 33
+"""The encoder has its share first, which comes to about so many frames."""
 
 
 def _form(picture: Picture) -> object:
@@ -66,7 +67,7 @@ class Renderer(Generic[FrameT]):
         if self._options.delay is not None:
             return self._options.delay
         frame_bytes = sum(int(np.prod(plane.shape)) * plane.dtype.itemsize for plane in picture.planes)
-        return min(_LOOK_AHEAD_FRAMES, max(8, _LOOK_AHEAD_BYTES // frame_bytes))
+        return min(_LOOK_AHEAD_FRAMES, max(8, _BYTES_FOR_FRAMES // frame_bytes - _ENCODER_FRAMES))
 
     def follow(self, plan: Plan) -> None:
         """From now on, for the frames that it holds too."""

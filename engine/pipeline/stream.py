@@ -37,7 +37,7 @@ class Stream(Generic[FrameT]):
         checks: bool = False,
     ) -> None:
         self._wishes, self.kernels = options.wishes, kernels or backend.kernels.fork()
-        self._analyser = Analyser(backend, self.kernels, options.wishes.regions, options.read, options.delay)
+        self._analyser = Analyser(backend, self.kernels, options.wishes.regions, options.read)
         self.renderer: Renderer[FrameT] = Renderer(backend, self.kernels, options, Plan(), letterer, checks)
         self._transcriber, self._reads = Transcriber(in_order=not options.prompt), options.read
         self._plan, self._unread_from = Plan(), math.inf
@@ -53,11 +53,12 @@ class Stream(Generic[FrameT]):
         self.close()
 
     def push(self, frame: FrameT) -> list[FrameT]:
-        self._analyser.take(frame)
+        delay = self.renderer.delay_for(frame.picture)
+        self._analyser.take(frame, delay)
         self._frames_since += 1
         news = self._analyser.revision != self._revision or frame.time - self._decided > _SECONDS_PER_DECISION
         # Far ahead of the frame that is leaving, news can wait.
-        urgent = self._frames_since > self.renderer.delay_for(frame.picture) // 4
+        urgent = self._frames_since > delay // 4
         if news and urgent and self.renderer.releases_on(frame.picture):
             self._decide()
         return self._noted(self.renderer.push(frame))

@@ -23,7 +23,7 @@ from unburn.pipeline.plan.overlays import KINDS
 from .examples import Example, excerpt
 from .restaging import Cast, mixed, restaged
 
-_MEMBERS, _WIDTH, _BATCH = 4, 80, 256
+_MEMBERS, _WIDTH, _BATCH = 6, 80, 256
 _FOLDS, _MIXTURES, _EXCERPTS, _MOMENTS = 3, 3, 4, 7
 _FEATURE_NOISE, _FEATURE_LOSS, _DROPOUT, _WEIGHT_DECAY = 0.25, 0.12, 0.1, 0.05
 """Heavy, as the corpus only imitates real videos."""

@@ -47,6 +47,8 @@ def restaged(cast: Cast, random: Random) -> Cast:
     cast = cast.changed(start=pace * traits.start, end=pace * traits.end)
     if random.random() < 0.15:
         cast = cast.changed(fades=np.where(speech, traits.came_in_shot + traits.went_in_shot, traits.fades))
+    if random.random() < 0.15:  # Generated titles have no stops, and some real ones do.
+        cast = cast.changed(punctuated=np.maximum(traits.punctuated, (cast.kinds == _TITLE) & (traits.words != "")))
     if random.random() < 0.25:
         cast = cast.changed(contrast=traits.contrast * np.where(speech, random.uniform(0.35, 1), 1))
     if random.random() < 0.3:

@@ -33,20 +33,8 @@ _USUAL_STEP = 0.04
 class Analyser:
     """For one video, on one thread. It keeps no frame, only small copies of the last few."""
 
-    def __init__(
-        self,
-        backend: Backend,
-        kernels: Kernels,
-        regions: Sequence[Region] = (),
-        read: bool = True,
-        horizon: int | None = None,
-    ) -> None:
-        """`horizon` is a stream's delay in frames. A short one costs time, as lines must be found at once."""
-        self._kernels, self._regions, self._horizon = (
-            kernels,
-            regions,
-            min(HISTORY_FRAMES, HISTORY_FRAMES if horizon is None else horizon),
-        )
+    def __init__(self, backend: Backend, kernels: Kernels, regions: Sequence[Region] = (), read: bool = True) -> None:
+        self._kernels, self._regions = kernels, regions
         self._detector = open_detector(backend, kernels)
         self._sampler = Sampler(backend, kernels) if read else None
         self._size: WorkingSize | None = None
@@ -58,7 +46,8 @@ class Analyser:
         self.revision = 0
         """Rises whenever a line comes, goes, or is seen anew."""
 
-    def take(self, frame: Frame) -> None:
+    def take(self, frame: Frame, horizon: int = HISTORY_FRAMES) -> None:
+        """`horizon` is a stream's delay in frames. A short one costs time, as lines must be found at once."""
         picture, time = frame.picture, frame.time
         if self._size and self._size.full != picture.box:
             self.interrupt(time)
@@ -72,7 +61,7 @@ class Analyser:
         if not self._size:
             self._size, self._tracker = (
                 size,
-                Tracker(self._detector, self._kernels, self._history, self._numbers, self._horizon),
+                Tracker(self._detector, self._kernels, self._history, self._numbers, min(horizon, HISTORY_FRAMES)),
             )
         self._span = Span(min(self._span.start, time), time + self._step)
         ended = self._tracker.advance(self._areas(size, time))

@@ -32,7 +32,10 @@ def settled(r: Relations, chances: np.ndarray) -> np.ndarray:
     vouched = (between & (chance > DOUBT / 3)) | (likely & ~is_notice)
 
     is_stranger = ~(kin | (sure & (r.in_group > 0.5))).any(1)
-    suspect = (is_notice & is_stranger) | ((chance < 1 - DOUBT) & (is_notice | (is_stranger & sure.any(1))))
+    talks_over = (sure & r.concurrent).any(1) & ~in_style & ~(sure & (r.together > 0.5)).any(1) & (sure.sum(1) > 2)
+    suspect = ((is_notice | talks_over) & is_stranger) | (
+        (chance < 1 - DOUBT) & (is_notice | (is_stranger & sure.any(1)))
+    )
     speech = np.where(
         vouched, np.maximum(chance, _LEANING), np.where(suspect, np.minimum(chance, 1 - _LEANING), chance)
     )

@@ -80,6 +80,7 @@ def own_features(relations: Relations, seen: Span) -> Features:
         "picture_flatness": t.picture_flatness,
         "picture_change": np.log(0.003 + t.picture_change),
         "notice": t.notice,
+        "punctuated": t.punctuated,
         "digits": t.digits,
         "letters": np.log1p(np.minimum([len(words) for words in t.words], 2 * _MOST_COUNTED)),
     }

@@ -3,7 +3,8 @@ and a column for each track around it in time."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from rapidfuzz.distance import Indel
@@ -13,6 +14,7 @@ from ..plan.overlays import TOGETHER_SECONDS
 from .traits import Traits
 
 _ROWS_AT_ONCE = 128
+_MOST_HELD = 8 * _ROWS_AT_ONCE
 _NEIGHBOURS = 128
 _FROM_ALL_OVER = 128
 
@@ -66,7 +68,20 @@ class Relations:
         self.rise = (a.centre_y - b.centre_y) / a.picture_height
 
 
-def all_relations(traits: Traits) -> Iterator[Relations]:
+@dataclass(frozen=True)
+class _Recomputed:
+    traits: Traits
+
+    def __iter__(self) -> Iterator[Relations]:
+        return _stretches(self.traits)
+
+
+def all_relations(traits: Traits) -> Iterable[Relations]:
+    """To go through any number of times. A long video's would not fit in memory."""
+    return list(_stretches(traits)) if len(traits.start) <= _MOST_HELD else _Recomputed(traits)
+
+
+def _stretches(traits: Traits) -> Iterator[Relations]:
     """For all tracks, a stretch at a time, so that the work grows no faster than the video."""
     count = len(traits.start)
     # A page's lines must not crowd out the few that tell what the video's speech looks like.

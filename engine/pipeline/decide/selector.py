@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -59,11 +59,10 @@ class Selector:
     second: Round
     """Is also told what the first made of the other tracks."""
 
-    def chances(self, stretches: Sequence[Relations], seen: Span) -> np.ndarray:
+    def chances(self, stretches: Iterable[Relations], seen: Span) -> np.ndarray:
         """(tracks, kinds)."""
-        if not stretches:
+        if not (features := [first_features(relations, seen) for relations in stretches]):
             return np.zeros((0, len(KINDS)))
-        features = [first_features(relations, seen) for relations in stretches]
         early = np.concatenate(list(map(self.first, features)))
         pairs = zip(features, stretches, strict=True)
         late = np.concatenate([self.second(own | peer_features(r, early)) for own, r in pairs])

@@ -19,6 +19,7 @@ _NOTICE = re.compile(
     r"|^\W*(tik ?tok|capcut|youtube|bilibili|抖音|快手|剪映)\W*$",
     re.IGNORECASE,
 )
+_STOPS = re.compile(r"[^\W\d_]{2}([.?!…]+\W*$|[,?!] |[，。？！])")
 _DIGITS = re.compile(r"\d")
 
 
@@ -66,6 +67,8 @@ class Traits(NamedTuple):
     picture_change: np.ndarray
     notice: np.ndarray
     """Whether it reads as a copyright line, an address, a handle or a platform's name."""
+    punctuated: np.ndarray
+    """Whether it has the stops of a sentence."""
     digits: np.ndarray
     """Their share of its characters."""
     words: np.ndarray
@@ -140,6 +143,7 @@ def _measured(track: Track) -> Sequence[object]:
         main.ink.cover,
         *main.ground,
         bool(_NOTICE.search(text)),
+        bool(_STOPS.search(text)),
         len(_DIGITS.findall(text)) / max(1, len(text)),
         "".join(filter(str.isalpha, text)).lower(),
     )

@@ -55,7 +55,7 @@ def decide(
     asks only for the overlays that end after `since`."""
     tracks, traits = evidence.tracks, Traits.of(evidence)
     wanted = [number for number, track in enumerate(tracks) if track.span.end > since - TOGETHER_SECONDS]
-    stretches = list(all_relations(traits)) if wanted else []
+    stretches = all_relations(traits) if wanted else []
     chances, facts = (selector or load_selector()).chances(stretches, evidence.span), facts_of(stretches)
     overlays = []
     for block, own in grouped(wanted, tracks, chances):
