@@ -39,5 +39,5 @@ def flourishes(
     pieces = enclosed(stayed)
     count, labels = cv2.connectedComponents(widened(pieces | own, _GAP * unit).view(np.uint8))
     attached = np.zeros(count, bool)
-    attached[labels[own]] = True
+    attached[labels[own].astype(int)] = True
     return pieces & attached[labels] & ~own
