@@ -11,7 +11,7 @@ from unburn.kernels.picture import Box
 from ..geometry import is_vertical, level_with, padded, thickness
 from ..masks import VISIBLE, difference, enclosed, mean_under, narrowed, rectangle, widened
 
-_STROKE_LOGIT = 0.5
+_STROKE_LOGIT = 1.0
 _JUMP = 50
 """Levels by which an overlay changes a pixel as it comes."""
 _MOST_UNMOVED = 0.04
