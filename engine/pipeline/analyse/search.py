@@ -49,9 +49,8 @@ class Search:
         """The detector is never very sure of a word of two or three letters, as in "No."."""
         short = line.height < line.width < 3 * line.height
         centred = abs(line.centre_x - picture.centre_x) < 0.5 * line.height
-        return (short and centred) or (
-            line.width > line.height and any(level_with(line, rows) for rows in self._expected)
-        )
+        in_row = any(level_with(line, rows) for rows in self._expected)
+        return (short and centred) or (in_row and (centred or line.width > line.height))
 
     def strips(
         self, wanted: Sequence[Box], hunches: Sequence[Box], standing: Sequence[Follower], areas: Sequence[Box]
