@@ -21,7 +21,7 @@ from unburn.media.sampling import video_span
 from unburn.media.sink import clock_shift
 from unburn.media.source import Source, codec_name
 from unburn.media.spans import Span
-from unburn.media.transcode import Output, PacketSink, Stage, queue_depth, transcode
+from unburn.media.transcode import Output, PacketSink, Processor, queue_depth, transcode
 from unburn.media.video_stream import StreamMaker, add_video_stream
 from unburn.networks.interface import Backend
 from unburn.pipeline.plan.overlays import Plan
@@ -100,7 +100,7 @@ class Rendering:
             overlays = sorted(stream.overlays(), key=lambda overlay: overlay.span.start)
         return Plan(tuple(overlays)), replace(account, residue=stream.renderer.residue.within(Span()))
 
-    def _through(self, stage: Stage, letterer: Letterer | None, video: VideoFormat, part: Part) -> Account:
+    def _through(self, processor: Processor, letterer: Letterer | None, video: VideoFormat, part: Part) -> Account:
         source, target, wanted = self.source, self.target, self.options.span
         codecs, account, sizes = Codecs(self.backend), Account(self.backend.device), set()
 
@@ -118,7 +118,7 @@ class Rendering:
                 output = Output(encoder, stack.enter_context(target.open(source, encoder, settings)))
                 account.notes += output.sink.notes
             items = read(source, decoder, Span(part.lead_in, wanted.end), output.sink.carried if output else ())
-            transcode(items, stage, output, cleaned, queue_depth(video), part.span)
+            transcode(items, processor, output, cleaned, queue_depth(video), part.span)
             if not part.frames:
                 account.check_frames(source.path)
             account.decoder, account.encoder = decoder.name, output.encoder.name if output else None

@@ -21,7 +21,7 @@ _QUEUE_FRAMES, _QUEUE_PIXELS = 12, 12 * 1920 * 1080
 FrameT = TypeVar("FrameT", bound=TimedFrame)
 
 
-class Stage(Protocol):
+class Processor(Protocol):
     """It gives the frames back in order, perhaps later."""
 
     @property
@@ -75,15 +75,15 @@ def queue_depth(video: VideoFormat) -> int:
 
 def transcode(
     items: Iterable[TimedFrame | av.Packet],
-    stage: Stage,
+    processor: Processor,
     output: Output | None,
     cleaned: Callable[[TimedFrame], None],
     depth: int,
     kept: Span = ALL_TIME,
 ) -> None:
-    """Pass `items` through `stage` to `output`; `cleaned` hears of each frame, on the caller's thread.
+    """Pass `items` through `processor` to `output`; `cleaned` hears of each frame, on the caller's thread.
 
-    Frames outside `kept` only inform the stage, and no more are read than it looks ahead."""
+    Frames outside `kept` only inform the processor, and no more are read than it looks ahead."""
     held: deque[TimedFrame] = deque()
     with (
         producing("unburn-decode", items, depth) as decoded,
@@ -92,7 +92,7 @@ def transcode(
 
         def pass_on(frames: Iterable[TimedFrame]) -> None:
             for frame in frames:
-                held.popleft().surface.ready = stage.kernels.mark()
+                held.popleft().surface.ready = processor.kernels.mark()
                 if kept.start <= frame.time < kept.end:
                     cleaned(frame)
                     write(frame)
@@ -104,12 +104,12 @@ def transcode(
             if isinstance(item, TimedFrame):
                 held.append(item)
                 end_time = item.end
-                pass_on(stage.push(awaited(item, stage.kernels)))
+                pass_on(processor.push(awaited(item, processor.kernels)))
             else:
                 write(item)
             if held and held[0].time >= kept.end:
                 return pass_on(list(held))
-        pass_on(stage.finish(end_time))
+        pass_on(processor.finish(end_time))
 
 
 def awaited(frame: FrameT, kernels: Kernels) -> FrameT:

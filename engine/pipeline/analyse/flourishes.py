@@ -37,7 +37,5 @@ def flourishes(
     ):
         return np.zeros_like(own)
     pieces = enclosed(stayed)
-    count, labels = cv2.connectedComponents(widened(pieces | own, _GAP * unit).view(np.uint8))
-    attached = np.zeros(count, bool)
-    attached[labels[own].astype(int)] = True
-    return pieces & attached[labels] & ~own
+    labels = cv2.connectedComponents(widened(pieces | own, _GAP * unit).view(np.uint8))[1]
+    return pieces & np.isin(labels, np.unique(labels[own])) & ~own
