@@ -84,8 +84,9 @@ def _stand_together(first: Track, second: Track) -> bool:
     if not neighbours(first.main.look.box, second.main.look.box) or not _behave_alike(first, second):
         return False
     # Part of a row may be made out, or typed, later than the rest.
+    side_by_side = (first.main.look.box & second.main.look.box).width < thickness(first.main.look.box)
     one_row = _are_level(first, second) and not abs(first.span.end - second.span.end) > TOGETHER_SECONDS / 3
-    return one_row or _came_together(first, second)
+    return (one_row and side_by_side) or _came_together(first, second)
 
 
 def _came_together(first: Track, second: Track) -> bool:

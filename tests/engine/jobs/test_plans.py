@@ -19,7 +19,7 @@ import unburn
 from unburn.cli import main
 
 RATE = 6
-SPEECH = [(1, 7, "Where are the keys?"), (8, 14, "<b>Tom & Jerry</b> know."), (16, 22, "On the table.")]
+SPEECH = [(1, 7, "Where are the keys?"), (8, 14, "<b> Tom & Jerry </b> know."), (16, 22, "On the table.")]
 LOGO = 0, 24, r"{\an9\b1}CHANNEL 5"
 TOP, BOTTOM = slice(0, 100), slice(200, None)
 NAME = "<img src=x onerror=go()> \"é' &amp;"
