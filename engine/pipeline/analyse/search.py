@@ -59,7 +59,8 @@ class Search:
         now, picture = self._history.now, self._history.now.picture.box
         usual = list(self._expected) or [picture]
         bursts = self._watch.bursts((line.patch for line in standing if line.has_stood), usual)
-        overdue = now.time - self._swept >= (_WARY_SWEEP_SECONDS if self._wary else _SWEEP_SECONDS) - 1e-3
+        period = _WARY_SWEEP_SECONDS * (1 + bool(self._expected)) if self._wary else _SWEEP_SECONDS
+        overdue = now.time - self._swept >= period - 1e-3
         if overdue or now.starts_shot or now.index - self._swept_index >= self._sweep_frames:
             self._swept = self._rows_swept = now.time
             self._swept_index = now.index
