@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from unburn.kernels.interface import FILL_ANSWERS, FILL_PLANES
-from unburn.networks.interface import SPOTTER_PLANES, NetworkName
+from unburn.kernels.interface import FILL_ANSWERS, FILL_PLANES, MATTE_LAYERS, RESTORE_ANSWERS, RESTORE_PLANES
+from unburn.networks.interface import MATTE_PLANES, SPOTTER_PLANES, NetworkName
 
 from .layers import Residual, Unit, centred, doubled, folded
 
@@ -131,6 +131,54 @@ class Reader(Definition):
     def infer(self, source: Tensor) -> tuple[Tensor, ...]:
         logits = self(source)
         return logits.argmax(2).int(), logits.softmax(2).amax(2)
+
+
+class _WindowNet(Definition):
+    """A U-Net from the packed planes of a window to answers of the same size."""
+
+    width_weights = ("stem.0.weight", "down2.0.weight", "down3.0.weight", "down4.0.weight")
+
+    def __init__(self, planes: int, answers: int, widths: Sequence[int]) -> None:
+        super().__init__()
+        first, second, third, fourth = widths
+        self.stem = nn.Sequential(
+            nn.Conv2d(planes, first, 1), nn.ReLU(inplace=True), nn.Conv2d(first, first, 3, padding=1)
+        )
+        self.down2 = nn.Sequential(nn.Conv2d(first, second, 3, 2, 1), Residual(second))
+        self.down3 = nn.Sequential(nn.Conv2d(second, third, 3, 2, 1), Residual(third))
+        self.down4 = nn.Sequential(nn.Conv2d(third, fourth, 3, 2, 1), Residual(fourth), Residual(fourth, 2))
+        self.lift3, self.up3 = nn.Conv2d(fourth, third, 1), Residual(third)
+        self.lift2, self.up2 = nn.Conv2d(third, second, 1), Residual(second)
+        self.lift1, self.up1 = nn.Conv2d(second, 4 * first, 1), nn.Conv2d(first, first, 3, padding=1)
+        self.answer = nn.Conv2d(first, answers, 3, padding=1)
+        for parameter in self.answer.parameters():
+            nn.init.zeros_(parameter)
+
+    def forward(self, planes: Tensor) -> Tensor:
+        level1 = torch.relu(self.stem(planes))
+        level2 = self.down2(level1)
+        level3 = self.down3(level2)
+        level3 = self.up3(level3 + doubled(self.lift3(self.down4(level3))))
+        level2 = self.up2(level2 + doubled(self.lift2(level3)))
+        return self.answer(torch.relu(self.up1(level1 + functional.pixel_shuffle(self.lift1(level2), 2))))
+
+
+class Matte(_WindowNet):
+    """From the planes of `unburn.networks.matte_planes`, the logits of an overlay's reach and of its opacity."""
+
+    name = "matte"
+
+    def __init__(self, widths: Sequence[int] = (32, 48, 64, 96)) -> None:
+        super().__init__(MATTE_PLANES, MATTE_LAYERS, widths)
+
+
+class Restorer(_WindowNet):
+    """From the planes of `unburn.kernels.cpu.restore`, how to weigh what other frames show, and a correction."""
+
+    name = "restorer"
+
+    def __init__(self, widths: Sequence[int] = (32, 48, 64, 96)) -> None:
+        super().__init__(RESTORE_PLANES, RESTORE_ANSWERS, widths)
 
 
 class Filler(Definition):

@@ -11,3 +11,15 @@ INK_TOLERANCE = 0.14
 LUMA_RED = 0.2126
 LUMA_BLUE = 0.0722
 """The shares of red and blue in luma, by BT.709."""
+HIDDEN = 0.25
+"""The reach of an overlay from which a pixel no longer counts as background."""
+KNOWN_PRECISION = 0.5
+"""Of a pixel that a frame shows: one over its variance in 8-bit levels, which is a codec's noise."""
+MOTION_LEVELS = 3
+"""Of the pyramid, which starts at half size."""
+SEARCH_ROWS = 2
+SEARCH_COLUMNS = 3
+"""How far motion is looked for at the coarsest level, in its pixels."""
+EASED_LIMIT = 4.0
+"""What the largest differences tend to in the restorer's planes."""
+LARGEST_LOGIT = 12.0

@@ -7,7 +7,7 @@ done: they are ordered with each other, and `download` waits. Masks are uint8, 0
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -16,9 +16,68 @@ from .picture import Array, Box, Picture
 
 FILL_PLANES = 24
 FILL_ANSWERS = 8
+MATTE_LAYERS = 8
+RESTORE_PLANES = 64
+RESTORE_ANSWERS = 14
 MATCH_SUMS = 5
+BLOCK = 8
+"""Side of the squares that move as one."""
 CELL = 8
 """Side of the cells that `novelty` and `difference` report on."""
+
+
+class Memory(NamedTuple):
+    """The background of a window as other frames showed it, in float32. All zeros means none."""
+
+    luma: Array
+    """(2, rows, columns): 8-bit levels, and their precision, which is one over their variance."""
+    chroma: Array
+    """(2, rows / 2, columns / 2)."""
+    travel: Array
+    """(2, rows / BLOCK, columns / BLOCK): the sum of the motion that it has been moved along, across and down."""
+
+    @classmethod
+    def empty(cls, kernels: Kernels, rows: int, columns: int) -> Memory:
+        return cls(*(kernels.zeros((2, rows // step, columns // step), np.float32) for step in (1, 2, BLOCK)))
+
+    def copy_to(self, kernels: Kernels, out: Memory) -> None:
+        for source, target in zip(self, out, strict=True):
+            kernels.copy(source, target)
+
+    def clear(self, kernels: Kernels) -> None:
+        for planes in self:
+            kernels.assign(0, planes)
+
+
+class RestoreStep(Protocol):
+    """The restorer's work around its network, on float32 buffers for a window of one size."""
+
+    now: Array
+    """In: the picture, as six packed planes."""
+    matte: Array
+    """In, at full size: the chance that an overlay reaches each pixel, and its opacity there."""
+    planes: Array
+    """The network's input, from `prepare`: (1, RESTORE_PLANES, rows / 2, columns / 2)."""
+    answer: Array
+    """The network's output, for `blend`: (1, RESTORE_ANSWERS, rows / 2, columns / 2)."""
+    result: Array
+    """Out: the restored picture, packed."""
+
+    def observe(self) -> None:
+        """Take in `now` and `matte`. The other calls work on what it last saw."""
+
+    def recall(self, memory: Memory, guess: Array, out: Memory) -> None:
+        """Move `memory` to this frame, and lower its precision where it does not fit. `guess`, which has the shape of
+        its `travel`, suggests the motion, and is replaced by the motion found."""
+
+    def remember(self, recalled: Memory, out: Memory) -> None:
+        """`recalled`, with what this frame shows."""
+
+    def prepare(self, recalled: Sequence[Memory]) -> None:
+        """Lay out the network's input, with four recalled memories."""
+
+    def blend(self) -> None:
+        """Mix the memories, the burned picture and a smooth guess by the network's answer, and add its correction."""
 
 
 class FillStep(Protocol):
@@ -122,6 +181,9 @@ class Kernels(Protocol):
     def overlay(self, plane: Array, clearness: Array, paint: Array, peak: int, step: int) -> None:
         """In place, `plane` * `clearness` + `paint`, at most `peak` and rounded down to a multiple of `step`. All are
         of one unsigned type, whose largest value is a clearness of 1."""
+
+    def restore_step(self, rows: int, columns: int) -> RestoreStep:
+        """For a window whose sides are multiples of 32."""
 
     def fill_step(self, rows: int, columns: int) -> FillStep:
         """Buffers for a packed window whose sides are multiples of 16."""

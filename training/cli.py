@@ -21,7 +21,8 @@ _report = partial(print, flush=True)
 class Network(str, Enum):
     detector = "detector"
     reader = "reader"
-    filler = "filler"
+    matte = "matte"
+    restorer = "restorer"
     spotter = "spotter"
 
 

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from unburn.errors import UnburnError, UsageError
 from unburn.export.layers import folded
-from unburn.export.networks import Definition, Detector, Filler, Reader, Spotter
+from unburn.export.networks import Definition, Detector, Matte, Reader, Restorer, Spotter
 from unburn.export.weights import load_network, save_network
 from unburn.kernels.cache import write_whole
 from unburn.networks.interface import NetworkName
@@ -31,7 +31,7 @@ _WARM_UP_STEPS = 100
 _DECAY_SHARE = 0.7
 _FOLLOW_EVERY = 20
 _CHECKPOINT_SECONDS = 60
-_UNTRAINED: dict[str, Callable[[], Definition]] = {"detector": Detector, "filler": Filler, "spotter": Spotter}
+_UNTRAINED: dict[str, Callable[[], Definition]] = {kind.name: kind for kind in (Detector, Matte, Restorer, Spotter)}
 
 
 @dataclass(frozen=True)

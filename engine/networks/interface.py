@@ -12,7 +12,7 @@ import numpy as np
 from unburn.kernels.interface import FILL_PLANES, Kernels
 from unburn.kernels.picture import Array
 
-NetworkName = Literal["detector", "reader", "filler", "spotter"]
+NetworkName = Literal["detector", "reader", "filler", "matte", "restorer", "spotter"]
 """The spotter finds scene text too. Only `unburn text` needs it, so nothing else loads it."""
 BatchCounts = Mapping[NetworkName, Mapping[int, int]]
 HostRun = Callable[[np.ndarray], Sequence[np.ndarray]]
@@ -25,6 +25,7 @@ MAX_FILLER_COLUMNS = 1024
 MAX_READER_COLUMNS = 2560
 READER_ROWS = 32
 SPOTTER_PLANES = 7
+MATTE_PLANES = 33
 MOST_IN_BATCH = 8
 LARGEST_BATCHES: dict[NetworkName, tuple[int, ...]] = {
     "detector": (MOST_IN_BATCH, 6, 512, 512),

@@ -11,10 +11,11 @@ import numpy as np
 
 from unburn.errors import UsageError
 from unburn.kernels.cuda.array import is_contiguous
-from unburn.kernels.interface import FILL_ANSWERS, FILL_PLANES, Kernels
+from unburn.kernels.interface import FILL_ANSWERS, FILL_PLANES, MATTE_LAYERS, RESTORE_ANSWERS, RESTORE_PLANES, Kernels
 from unburn.kernels.picture import Array
 
 from .interface import (
+    MATTE_PLANES,
     MAX_DETECTOR_SIDE,
     MAX_FILLER_COLUMNS,
     MAX_FILLER_ROWS,
@@ -91,6 +92,18 @@ def _reader_signature(form: ReaderForm) -> Signature:
     )
 
 
+def _window_signature(planes: int, answers: int) -> Signature:
+    return Signature(
+        "planes",
+        ("answer",),
+        (np.float32,),
+        lambda batch, _, rows, columns: ((batch, answers, rows, columns),),
+        smallest=(1, planes, 16, 16),
+        usual=(1, planes, 96, 640),
+        largest=(1, planes, MAX_FILLER_ROWS, MAX_FILLER_COLUMNS),
+    )
+
+
 SIGNATURES: dict[NetworkName, Signature] = {
     "detector": Signature(
         "packed",
@@ -102,15 +115,9 @@ SIGNATURES: dict[NetworkName, Signature] = {
         largest=(1, 6, MAX_DETECTOR_SIDE, MAX_DETECTOR_SIDE),
     ),
     "reader": _reader_signature(ReaderForm()),
-    "filler": Signature(
-        "planes",
-        ("answer",),
-        (np.float32,),
-        lambda batch, _, rows, columns: ((batch, FILL_ANSWERS, rows, columns),),
-        smallest=(1, FILL_PLANES, 16, 16),
-        usual=(1, FILL_PLANES, 96, 640),
-        largest=(1, FILL_PLANES, MAX_FILLER_ROWS, MAX_FILLER_COLUMNS),
-    ),
+    "filler": _window_signature(FILL_PLANES, FILL_ANSWERS),
+    "matte": _window_signature(MATTE_PLANES, MATTE_LAYERS),
+    "restorer": _window_signature(RESTORE_PLANES, RESTORE_ANSWERS),
 }
 
 PAPER_STEMS: dict[NetworkName, str] = {"detector": "ctpn", "reader": "crnn", "filler": "edgeconnect"}

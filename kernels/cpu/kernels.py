@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ..interface import RestoreStep
 from . import colour, masks, planes
 from .fill import CpuFillStep
 
@@ -52,6 +53,11 @@ class CpuKernels:
 
     def wait(self, mark: object) -> None:
         pass
+
+    def restore_step(self, rows: int, columns: int) -> RestoreStep:
+        from .restore.step import CpuRestoreStep  # Numba takes a while to load.
+
+        return CpuRestoreStep(rows, columns)
 
     def fill_step(self, rows: int, columns: int) -> CpuFillStep:
         return CpuFillStep(rows, columns)

@@ -9,7 +9,10 @@ from random import Random
 import av
 import cv2
 import numpy as np
+from av.video.frame import PictureType
+from av.video.reformatter import VideoReformatter
 
+from unburn.kernels.cpu.packed import phases
 from unburn.kernels.picture import Picture
 
 
@@ -20,20 +23,32 @@ def to_yuv(rgb: np.ndarray) -> Picture:
 
 def through_h264(pictures: Sequence[np.ndarray], quantiser: int, random: Random) -> list[Picture]:
     """RGB pictures of one even size, encoded as one stream by x264 and decoded again."""
+    return list(map(_planes, _coded(list(map(_to_frame, pictures)), quantiser, random)))
+
+
+def uploaded(pictures: Sequence[np.ndarray], rows: int, columns: int, random: Random) -> list[Picture]:
+    """Coded by their maker, and then rescaled and coded again, as a video site does."""
+    released = _coded(list(map(_to_frame, pictures)), random.randint(14, 26), random)
+    method = random.choice(("BICUBIC", "LANCZOS", "BILINEAR"))
+    scaler = VideoReformatter()
+    scaled = [scaler.reformat(frame, columns, rows, interpolation=method) for frame in released]
+    return list(map(_planes, _coded(scaled, round(random.triangular(17, 35, 23)), random)))
+
+
+def _coded(frames: list[av.VideoFrame], quantiser: int, random: Random) -> list[av.VideoFrame]:
     encoder = av.CodecContext.create("libx264", "w")
-    encoder.height, encoder.width = pictures[0].shape[:2]
+    encoder.height, encoder.width = frames[0].height, frames[0].width
     encoder.pix_fmt, encoder.time_base, encoder.thread_count = "yuv420p", Fraction(1, 25), 1
     # The fastest preset has no deblocking filter, and so stands for older codecs.
     encoder.options = {"qp": str(quantiser), "preset": "ultrafast" if random.random() < 0.15 else "superfast"}
     decoder = av.CodecContext.create("h264", "r")
     decoder.thread_count = 1
     packets = []
-    for index, picture in enumerate(pictures):
-        frame = _to_frame(picture)
-        frame.pts = index
+    for index, frame in enumerate(frames):
+        frame.pts, frame.pict_type = index, PictureType.NONE
         packets += encoder.encode(frame)
     packets += encoder.encode(None)
-    return [_planes(frame) for packet in (*packets, None) for frame in decoder.decode(packet)]
+    return [frame for packet in (*packets, None) for frame in decoder.decode(packet)]
 
 
 def through_jpeg(picture: np.ndarray, quality: int) -> np.ndarray:
@@ -44,8 +59,7 @@ def through_jpeg(picture: np.ndarray, quality: int) -> np.ndarray:
 
 def packed(picture: Picture) -> np.ndarray:
     """Six half-size planes, as the networks take them but in the picture's own sample type."""
-    phases = [picture.y[row::2, column::2] for row in range(2) for column in range(2)]
-    return np.stack((*phases, picture.u, picture.v))
+    return np.stack((*phases(picture.y), picture.u, picture.v))
 
 
 def softened(picture: np.ndarray, sigma: float) -> np.ndarray:

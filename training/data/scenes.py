@@ -1,10 +1,10 @@
-"""The filler's samples: short moving scenes with cues that come and go, before and after burning."""
+"""Short moving scenes with cues that come and go, before and after burning."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count, islice
 from random import Random
 
@@ -13,75 +13,109 @@ import numpy as np
 
 from unburn.kernels.picture import Picture
 
-from .backdrops import cartoon, flat_shapes, random_grade, random_shot, view
-from .damage import grainy, through_h264, to_yuv
-from .lettering import random_setting
+from .backdrops import busier, cartoon, flat_shapes, lattice, random_grade, random_shot, scribble, view
+from .damage import grainy, through_h264, to_yuv, uploaded
+from .lettering import Lettering, random_setting
 from .pack import Footage
-from .pages import STROKE_OPACITY
-from .paint import lay, overlap, paint, random_appearance
+from .paint import Appearance, lay, overlap, paint, random_appearance, social_appearance
 from .studio import Studio
 
-SCENE_ROWS, SCENE_COLUMNS = 96, 320
-"""About the pipeline's window around one large line or two small ones."""
+SCENE_ROWS, SCENE_COLUMNS = 160, 320
+"""About the height of the pipeline's window around one large line or two small ones."""
+TOUCHED = 0.05
+"""The least opacity that shows."""
 
 
 @dataclass(frozen=True)
-class Moment:
-    clean: Picture
-    burned: Picture
-    strokes: np.ndarray
+class Showing:
+    frames: range
+    opaque: range
+    """Between its fades."""
+    opacity: np.ndarray
+    """The most that each pixel has at any time."""
+    em: float
 
 
-def draw_scene(studio: Studio, random: Random, frames: int) -> list[Moment]:
-    cut = random.randrange(frames) if random.random() < 0.15 else frames
-    clean = [*islice(_shot(random, studio.footage), cut), *islice(_shot(random, studio.footage), frames - cut)]
-    if random.random() < 0.12:
-        edge = round(random.uniform(0.3, 0.7) * SCENE_ROWS)
+@dataclass(frozen=True)
+class Scene:
+    clean: list[Picture]
+    burned: list[Picture]
+    showings: list[Showing]
+
+
+def draw_scene(studio: Studio, random: Random, frames: int, pace: int = 1, busy_share: float = 0.1) -> Scene:
+    """One shot, of which every `pace`-th frame is taken."""
+    clean = list(islice(_shot(random, studio.footage, frames, pace, random.random() < busy_share), frames))
+    if random.random() < 0.1:
+        edge = round(random.uniform(0.3, 0.75) * SCENE_ROWS)
         for picture in clean:
             picture[edge:] = 0
-    burned, masks = [picture.copy() for picture in clean], []
-    for picture, cue in zip(burned, _cues(studio, random), strict=False):
-        lay(picture, cue, 0, 0)
-        masks.append((cue[..., 3] > STROKE_OPACITY).view(np.uint8))
-    decoded = through_h264(burned, round(random.triangular(10, 32, 17)), random)
-    return [Moment(*moment) for moment in zip(map(to_yuv, clean), decoded, masks, strict=True)]
+    scale = random.choices((1, random.uniform(0.55, 1), random.uniform(1, 1.6)), (60, 20, 20))[0]
+    size = 2 * round(scale * SCENE_COLUMNS / 2), 2 * round(scale * SCENE_ROWS / 2)
+    burned = [_resized(picture, *size) for picture in clean]
+    if scale < 1:
+        clean = [_resized(picture, SCENE_COLUMNS, SCENE_ROWS) for picture in burned]
+    showings = list(_burn(studio, random, burned, pace))
+    if scale == 1 and random.random() < 0.75:
+        decoded = through_h264(burned, round(random.triangular(10, 33, 21)), random)
+    else:
+        decoded = uploaded(burned, SCENE_ROWS, SCENE_COLUMNS, random)
+    return Scene(list(map(to_yuv, clean)), decoded, showings)
 
 
-def _shot(random: Random, footage: Footage) -> Iterator[np.ndarray]:
-    shot = random_shot(random, footage, 0.75)
-    if random.random() < 0.22:
+def _resized(picture: np.ndarray, columns: int, rows: int) -> np.ndarray:
+    return cv2.resize(picture, (columns, rows), interpolation=cv2.INTER_CUBIC)
+
+
+def _shot(random: Random, footage: Footage, frames: int, pace: int, busy: bool) -> Iterator[np.ndarray]:
+    shot = random_shot(random, footage, 0.72)
+    if random.random() < 0.13:
         shot = flat_shapes(random, 512)[None]
     elif len(shot) == 1 and random.random() < 0.2:
         shot = cartoon(shot[0], random.randint(3, 7), random.random())[None]
-    pictures = _filmed(random, shot, camera_moves=random.random() < (0.3 if len(shot) > 1 else 0.5))
-    if random.random() < 0.3:
-        pictures = _crossed(random, pictures, _filmed(random, random_shot(random, footage, 0.3), camera_moves=False))
+    if busy:
+        shot = _cluttered(random, shot[0])[None]
+    pictures = _filmed(random, shot, frames, pace, camera_moves=random.random() < (0.3 if len(shot) > 1 else 0.6))
+    if random.random() < (0.12 if len(shot) > 1 else 0.4):
+        surface = _filmed(random, random_shot(random, footage, 0.3), frames, pace, camera_moves=False)
+        pictures = _crossed(random, pictures, surface, pace)
     grade, grain = random_grade(random), random.random() ** 6 * 4
-    flicker, pace = random.uniform(0, 0.15) if random.random() < 0.12 else 0, random.uniform(0, 0.33)
+    flicker, beat = random.uniform(0, 0.15) if random.random() < 0.12 else 0, random.uniform(0, 0.33)
     for time, picture in enumerate(pictures):
-        picture = cv2.convertScaleAbs(grade(picture), alpha=1 + flicker * math.sin(time * pace))
+        picture = cv2.convertScaleAbs(grade(picture), alpha=1 + flicker * math.sin(time * beat))
         yield grainy(picture, grain, random) if grain > 0.5 else picture
 
 
-def _filmed(random: Random, shot: np.ndarray, camera_moves: bool) -> Iterator[np.ndarray]:
+def _cluttered(random: Random, still: np.ndarray) -> np.ndarray:
+    """With detail that looks like strokes."""
+    picture = np.array(still[:400, :500])
+    if random.random() < 0.4:
+        return busier(random, picture)
+    for draw in random.choice(([lattice], [scribble] * 8)):
+        draw(random, picture, random.uniform(0.7, 1.5))
+    return picture
+
+
+def _filmed(random: Random, shot: np.ndarray, frames: int, pace: int, camera_moves: bool) -> Iterator[np.ndarray]:
     """A window on a shot that plays to and fro, through a camera that may pan, shake, zoom and roll."""
     uniform = random.uniform
     height, width = shot.shape[1:3]
     start = np.array((uniform(0.2, 0.8) * width, uniform(0.15, 0.9) * height)).round()
-    step = random.choice((1, uniform(0.45, 1.15)))
+    step = random.choice((1, uniform(0.45, 1.15), uniform(0.6, 1.3)))
     pan = np.array((uniform(-1, 1), uniform(-0.5, 0.5))) * (0.15 + random.random() ** 3 * 14) * camera_moves
     shake, zoom, roll = (uniform(0, most) * (camera_moves and random.random() < 0.35) for most in (4, 0.15, 0.06))
     beats = np.array((random.random(), random.random()))
-    first, pace = random.randrange(len(shot)), random.choices((1, 2, 0.5), (80, 12, 8))[0]
-    last = len(shot) - 1
-    for time in count():
-        frame = shot[last - abs(int(first + time * pace) % max(1, 2 * last) - last)]
+    speed, last = random.choices((1, 2, 0.5), (84, 6, 10))[0], len(shot) - 1
+    # As seldom as can be does it turn round, which shows the same picture twice.
+    first = random.randint(0, max(0, round(last - frames * pace * speed))) + random.choice((0, last))
+    for time in count(0, pace):
+        frame = shot[last - abs(int(first + time * speed) % max(1, 2 * last) - last)]
         x, y = start + pan * time + shake * np.sin(time * beats)
         wave = math.sin(time / 12)
         yield view(frame, SCENE_ROWS, SCENE_COLUMNS, (x, y), step * (1 + zoom * wave), roll * wave)
 
 
-def _crossed(random: Random, behind: Iterator[np.ndarray], surface: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
+def _crossed(random: Random, behind: Iterator[np.ndarray], surface: Iterator[np.ndarray], pace: int) -> Iterator[np.ndarray]:
     """With something like a leg or a hand swinging through, which the memory must neither smear nor keep."""
     uniform = random.uniform
     shape: np.ndarray = np.zeros((SCENE_ROWS, SCENE_COLUMNS), np.float32)
@@ -90,35 +124,49 @@ def _crossed(random: Random, behind: Iterator[np.ndarray], surface: Iterator[np.
         x, y = centre + np.array((uniform(-60, 60), uniform(-30, 30)))
         cv2.ellipse(shape, ((x, y), (uniform(12, 70), uniform(40, 200)), uniform(-70, 70)), (1,), -1)
     shape = cv2.GaussianBlur(shape, (0, 0), uniform(0.5, 2.5))
-    reach, pace, phase = np.array((uniform(20, 160), uniform(0, 50))), uniform(0.02, 0.2), uniform(0, 6.3)
+    reach, beat, phase = np.array((uniform(20, 160), uniform(0, 50))), uniform(0.02, 0.2) * pace, uniform(0, 6.3)
     swing = uniform(0, 25)
     for time, (back, front) in enumerate(zip(behind, surface, strict=True)):
-        move = cv2.getRotationMatrix2D((centre[0], 0), swing * math.cos(time * pace + phase), 1)
-        move[:, 2] += reach * math.sin(time * pace + phase)
+        move = cv2.getRotationMatrix2D((centre[0], 0), swing * math.cos(time * beat + phase), 1)
+        move[:, 2] += reach * math.sin(time * beat + phase)
         front, cover = (cv2.warpAffine(layer, move, (SCENE_COLUMNS, SCENE_ROWS)) for layer in (front, shape))
         yield cv2.blendLinear(front, back, cover, 1 - cover)
 
 
-def _cues(studio: Studio, random: Random) -> Iterator[np.ndarray]:
-    """Each frame's overlay. Most scenes start with text, so that nothing behind it was ever seen."""
-    voice = studio.phrases.voice(random, unread_share=0.08)
-    setting, appearance = (
-        random_setting(random, voice, 17 * 3.6 ** random.random()),
-        random_appearance(random, box_share=0.04),
-    )
-    middle = random.uniform(0.44, 0.56) * SCENE_ROWS
-    nothing = np.zeros((SCENE_ROWS, SCENE_COLUMNS, 4), np.float32)
-    while True:
-        if random.random() < 0.4:
-            yield nothing
-        lines = 2 if setting.em < 32 and random.random() < 0.6 else 1
-        widths = [SCENE_COLUMNS * random.uniform(0.6, 1.4) for _ in range(lines)]
-        cue = nothing.copy()
-        for row, line in enumerate(studio.letterings(random, voice, [(setting, width) for width in widths])):
-            sprite = paint(line, appearance)
-            left, top, right, _ = sprite.box
-            y = middle + (row - lines / 2) * setting.em * 1.2 - top
-            under, over = overlap(cue, sprite.layers, round((SCENE_COLUMNS - left - right) / 2), round(y))
-            under[...] = over + under * (1 - over[..., 3:])
-        for _ in range(random.randint(6, 50)):
-            yield cue
+def _burn(studio: Studio, random: Random, pictures: list[np.ndarray], pace: int) -> Iterator[Showing]:
+    """Lay cues of one style over the pictures. Half of the scenes start with text."""
+    rows, columns = pictures[0].shape[:2]
+    voice, em = studio.phrases.voice(random, unread_share=0.08), 14 * 7.5 ** random.triangular(0, 1, 0.55)
+    setting = random_setting(random, voice, em * rows / SCENE_ROWS)
+    appearance = social_appearance(random) if random.random() < 0.14 else random_appearance(random, box_share=0.05)
+    middle, fade = random.uniform(0.42, 0.58) * rows, random.randint(2, 8) // pace * (random.random() < 0.12)
+    start = random.choice((0, 0, 1, 2))
+    while start < len(pictures):
+        end = start + max(2 * fade + 1, round(random.triangular(3, 60, 22) / pace))
+        frames, opaque = (range(start + edge, min(end - edge, len(pictures))) for edge in (0, fade))
+        count = 2 if em < 66 and random.random() < 0.4 else 1
+        widths = [(setting, columns * random.uniform(0.6, 1.4)) for _ in range(count)]
+        lines, emoji = studio.letterings(random, voice, widths), studio.emoji(random, 0.05)
+        word = appearance.highlight
+        places = sorted(random.random() for _ in range(random.randint(1, 3))) if word else [0.0]
+        looks = [replace(appearance, highlight=word and replace(word, place=place)) for place in places]
+        cues = [_cue(lines, look, emoji, rows, columns, middle) for look in looks[: len(opaque) or 1]]
+        for time in frames:
+            strength = min(time - start + 1, end - time, fade + 1) / (fade + 1)
+            lay(pictures[time], cues[(time - start) * len(cues) // len(frames)], 0, 0, strength)
+        opacity = cv2.resize(np.max([cue[..., 3] for cue in cues], 0), (SCENE_COLUMNS, SCENE_ROWS))
+        yield Showing(frames, opaque or frames, opacity, em)
+        start = end + random.choice((0, 0, 1, 2))
+
+
+def _cue(
+    lines: list[Lettering], appearance: Appearance, emoji: np.ndarray | None, rows: int, columns: int, middle: float
+) -> np.ndarray:
+    cue = np.zeros((rows, columns, 4), np.float32)
+    for row, line in enumerate(lines):
+        sprite = paint(line, appearance, emoji)
+        left, top, right, _ = sprite.box
+        y = middle + (row - len(lines) / 2) * line.setting.em * 1.2 - top
+        under, over = overlap(cue, sprite.layers, round((columns - left - right) / 2), round(y))
+        under[...] = over + under * (1 - over[..., 3:])
+    return cue

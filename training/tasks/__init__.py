@@ -3,14 +3,16 @@
 from unburn.networks.interface import NetworkName
 
 from .detector import DetectorTask
-from .filler import FillerTask
+from .matte import MatteTask
 from .reader import ReaderTask
+from .restorer import RestorerTask
 from .spotter import SpotterTask
 from .task import Task
 
 TASKS: dict[NetworkName, type[Task]] = {
     "detector": DetectorTask,
     "reader": ReaderTask,
-    "filler": FillerTask,
+    "matte": MatteTask,
+    "restorer": RestorerTask,
     "spotter": SpotterTask,
 }

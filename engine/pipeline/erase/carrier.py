@@ -1,0 +1,45 @@
+"""True background, carried through a shot in one direction."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from unburn.kernels.interface import Kernels, Memory, RestoreStep
+
+
+class Carrier:
+    """Moved from frame to frame, a memory gathers what each shows, but blurs, and forgets what a passing hand covers.
+    So the memory is also kept as it was when the overlay came, and that anchor is moved here in one step."""
+
+    def __init__(self, kernels: Kernels, step: RestoreStep) -> None:
+        self._kernels, self._step = kernels, step
+        self.memory, self.anchor, self.chained, self.direct = (
+            Memory.empty(kernels, *step.matte.shape[1:]) for _ in range(4)
+        )
+        self._flow, self._guess = (kernels.zeros(self.memory.travel.shape, np.float32) for _ in range(2))
+        self.has_memory = self.has_anchor = False
+
+    def forget(self) -> None:
+        for memory in (self.memory, self.anchor, self.chained, self.direct):
+            memory.clear(self._kernels)
+        self._kernels.assign(0, self._flow)
+        self.has_memory = self.has_anchor = False
+
+    def drop_anchor(self) -> None:
+        """Call when the overlay changes."""
+        self._kernels.assign(0, self.memory.travel)
+        self.memory.copy_to(self._kernels, self.anchor)
+        self.has_anchor = self.has_memory
+
+    def advance(self) -> None:
+        """To the frame that the step has observed. Sets `chained`."""
+        if self.has_memory:
+            self._step.recall(self.memory, self._flow, self.chained)
+        self._step.remember(self.chained, self.memory)
+        self.has_memory = True
+
+    def reach(self) -> None:
+        """Sets `direct`, by the way that `chained` has come."""
+        if self.has_anchor:
+            self._kernels.copy(self.chained.travel, self._guess)
+            self._step.recall(self.anchor, self._guess, self.direct)
