@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from unburn.kernels.interface import FILL_ANSWERS, FILL_PLANES, MATTE_LAYERS, RESTORE_ANSWERS, RESTORE_PLANES
+from unburn.kernels.interface import MATTE_LAYERS, RESTORE_ANSWERS, RESTORE_PLANES
 from unburn.networks.interface import MATTE_PLANES, SPOTTER_PLANES, NetworkName
 
 from .layers import Residual, Unit, centred, doubled, folded
@@ -179,33 +179,3 @@ class Restorer(_WindowNet):
 
     def __init__(self, widths: Sequence[int] = (32, 48, 64, 96)) -> None:
         super().__init__(RESTORE_PLANES, RESTORE_ANSWERS, widths)
-
-
-class Filler(Definition):
-    """A U-Net that gives a spatial guess (6 planes), the memory's gate and the relighting gate."""
-
-    name = "filler"
-    width_weights = ("stem.weight", "down2.0.weight", "down3.0.weight", "down4.0.weight")
-
-    def __init__(self, widths: Sequence[int] = (32, 48, 96, 128)) -> None:
-        super().__init__()
-        first, second, third, fourth = widths
-        self.stem = nn.Conv2d(FILL_PLANES, first, 3, padding=1)
-        self.down2 = nn.Sequential(nn.Conv2d(first, second, 3, 2, 1), Residual(second))
-        self.down3 = nn.Sequential(nn.Conv2d(second, third, 3, 2, 1), Residual(third))
-        self.down4 = nn.Sequential(nn.Conv2d(third, fourth, 3, 2, 1), Residual(fourth), Residual(fourth, 2))
-        self.lift3, self.up3 = nn.Conv2d(fourth, third, 1), Residual(third)
-        self.lift2, self.up2 = nn.Conv2d(third, second, 1), nn.Sequential(Residual(second), Residual(second))
-        self.lift1, self.up1 = nn.Conv2d(second, 4 * first, 1), nn.Conv2d(first, first, 3, padding=1)
-        self.answer = nn.Conv2d(first, FILL_ANSWERS, 3, padding=1)
-        for parameter in self.answer.parameters():
-            nn.init.zeros_(parameter)
-
-    def forward(self, planes: Tensor) -> Tensor:
-        level1 = torch.relu(self.stem(planes))
-        level2 = self.down2(level1)
-        level3 = self.down3(level2)
-        level3 = self.up3(level3 + doubled(self.lift3(self.down4(level3))))
-        level2 = self.up2(level2 + doubled(self.lift2(level3)))
-        level1 = torch.relu(self.up1(level1 + functional.pixel_shuffle(self.lift1(level2), 2)))
-        return self.answer(level1)

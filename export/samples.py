@@ -58,8 +58,8 @@ def gather_inputs(
     The shipped detector drives the pipeline, so that there is text to read and to fill whatever the weights."""
     backend = open_backend("cpu")
     noting = {name: Noting(backend.network(name), count) for name in SIGNATURES}
-    if "filler" in from_paper:
-        backend, noting["filler"] = replace(backend, from_paper=frozenset(["filler"])), Noting(_Idle(), count)
+    if "restorer" in from_paper:
+        backend, noting["restorer"] = replace(backend, from_paper=frozenset(["restorer"])), Noting(_Idle(), count)
     stream: Stream[OwnFrame] = Stream(replace(backend, network=noting.__getitem__), StreamOptions())
     with stream, av.open(video) as container:
         for frame in container.decode(video=0):

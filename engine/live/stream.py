@@ -161,7 +161,8 @@ class LiveStream:
 
     def _work_through(self, engine: Engine) -> None:
         options, stats, journal, codecs = self._options, self.stats, self._journal, Codecs(engine.backend)
-        engine.backend.network("filler")  # Now, or the first subtitle would wait for it.
+        for name in ("matte", "restorer"):
+            engine.backend.network(name)  # Now, or the first subtitle would wait for it.
         decoded = Decoding(codecs, self.sink.format or "", options, stats, journal).run(self._receiver.items())
         sender = Sender(self.sink, options, stats, journal)
         with (

@@ -1,4 +1,4 @@
-"""The detector, the reader and the filler, on TensorRT, PyTorch or ONNX Runtime."""
+"""The detector, the reader, the matte and the restorer, on TensorRT, PyTorch or ONNX Runtime."""
 
 from .backend import open_backend
 

@@ -98,17 +98,7 @@ def _open_cpu(models: Models, ranges: Mapping[NetworkName, Ranges], asked: str, 
         precision = "mixed" if ranges else precision
         reason += f"; FP32 for the {' and the '.join(without)}, whose weights have no INT8 ranges"
     loader = _cpu_loader(models, ranges)
-    return Backend(
-        "cpu",
-        "onnxruntime",
-        precision,
-        reason,
-        CpuKernels(),
-        loader,
-        *models.reading,
-        models.from_paper,
-        reuses_answers=True,
-    )
+    return Backend("cpu", "onnxruntime", precision, reason, CpuKernels(), loader, *models.reading, models.from_paper)
 
 
 def _cpu_loader(models: Models, ranges: Mapping[NetworkName, Ranges]) -> Loader:
@@ -137,7 +127,7 @@ def _open_default(gpu: Gpu, models: Models, runners: list[str]) -> Backend:
 
 
 def _open_cuda(gpu: Gpu, models: Models, precision: str, runners: list[str]) -> Backend:
-    """All three networks are loaded and checked now: later it would be too late to give way."""
+    """The networks are loaded and checked now: later it would be too late to give way."""
     kernels, reference = CudaKernels(gpu), _cpu_loader(models, {})
     missing, failures = [], []
     for runner in runners:

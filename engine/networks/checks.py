@@ -11,11 +11,12 @@ import numpy as np
 
 from unburn.errors import UnburnError
 from unburn.kernels.cpu import CpuKernels
-from unburn.kernels.interface import Kernels
+from unburn.kernels.interface import Kernels, Memory
 from unburn.kernels.picture import Picture
 
 from .hosted import run_from_host
 from .interface import READER_ROWS, Network, NetworkName
+from .matte_planes import Appearances
 from .models import ALL_SIGNATURES, Signature, signature_of
 from .paper.ctpn import ctpn_input
 from .paper.edgeconnect import edgeconnect_input
@@ -82,13 +83,28 @@ def _drawn_input(name: NetworkName, stem: str, signature: Signature) -> np.ndarr
         line = np.full((1, channels, height, columns * height // rows), 0.5, np.float32)
         line[0, 0] = cv2.resize(luma, line.shape[:1:-1]) / 255
         return line
-    kernels, grey = CpuKernels(), np.full((rows // 2, columns // 2), 128, np.uint8)
-    picture, step = Picture(luma, grey, grey), kernels.fill_step(*grey.shape)
-    kernels.pack(picture, picture.box, step.now)
+    burned, kernels = _packed(luma), CpuKernels()
     if name in ("detector", "spotter"):
-        return ctpn_input(step.now) if stem == "ctpn" else step.now[None]
-    kernels.widen((luma != clean).view(np.uint8), 1, step.hole)
+        return ctpn_input(burned) if stem == "ctpn" else burned[None]
+    strokes = luma != clean
     if stem == "edgeconnect":
-        return edgeconnect_input(step.now, step.hole)
-    step.prepare()
+        hole = np.zeros(burned.shape[1:], np.uint8)
+        kernels.widen(strokes.view(np.uint8), 1, hole)
+        return edgeconnect_input(burned, hole)
+    if name == "matte":
+        return Appearances(burned, _packed(clean)).planes(strokes)[None]
+    step, memory = kernels.restore_step(rows, columns), Memory.empty(kernels, rows, columns)
+    step.now[...] = _packed(clean)
+    step.observe()
+    step.remember(Memory.empty(kernels, rows, columns), memory)
+    step.now[...], step.matte[...] = burned, strokes
+    step.observe()
+    step.prepare([memory] * 4)
     return step.planes
+
+
+def _packed(luma: np.ndarray) -> np.ndarray:
+    grey = np.full_like(luma[::2, ::2], 128)
+    picture, packed = Picture(luma, grey, grey), np.zeros((6, *grey.shape), np.float32)
+    CpuKernels().pack(picture, picture.box, packed)
+    return packed

@@ -30,7 +30,7 @@ def paper_graph(backend: Backend, name: NetworkName, kernels: Kernels) -> HostRu
 
 class OnHost:
     """A network of the CPU's, for buffers on a GPU. Not fit for `Kernels.replayable`, so not for a
-    detector or a filler."""
+    detector or a restorer."""
 
     def __init__(self, network: Network) -> None:
         self._network = network

@@ -9,10 +9,10 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from unburn.kernels.interface import FILL_PLANES, Kernels
+from unburn.kernels.interface import RESTORE_PLANES, Kernels
 from unburn.kernels.picture import Array
 
-NetworkName = Literal["detector", "reader", "filler", "matte", "restorer", "spotter"]
+NetworkName = Literal["detector", "reader", "matte", "restorer", "spotter"]
 """The spotter finds scene text too. Only `unburn text` needs it, so nothing else loads it."""
 BatchCounts = Mapping[NetworkName, Mapping[int, int]]
 HostRun = Callable[[np.ndarray], Sequence[np.ndarray]]
@@ -20,8 +20,8 @@ HostRun = Callable[[np.ndarray], Sequence[np.ndarray]]
 
 MAX_DETECTOR_SIDE = 1024
 """Packed, so half the scaled picture's side."""
-MAX_FILLER_ROWS = 512
-MAX_FILLER_COLUMNS = 1024
+MAX_WINDOW_ROWS = 512
+MAX_WINDOW_COLUMNS = 1024
 MAX_READER_COLUMNS = 2560
 READER_ROWS = 32
 SPOTTER_PLANES = 7
@@ -29,7 +29,7 @@ MATTE_PLANES = 33
 MOST_IN_BATCH = 8
 LARGEST_BATCHES: dict[NetworkName, tuple[int, ...]] = {
     "detector": (MOST_IN_BATCH, 6, 512, 512),
-    "filler": (MOST_IN_BATCH, FILL_PLANES, 128, MAX_FILLER_COLUMNS),
+    "restorer": (MOST_IN_BATCH, RESTORE_PLANES, 128, MAX_WINDOW_COLUMNS),
 }
 """Of the networks that streams may run together. Memory is set aside for these shapes, so larger calls run singly."""
 
@@ -64,7 +64,8 @@ class Network(Protocol):
     detector: `packed` (N, 6, H, W), sides multiples of 8 -> `strokes` (N, 1, 2H, 2W), `lines` (N, 3, H/2, W/2)
     reader: `line` (N, 1, 32, W), W a multiple of 4 -> `classes` (N, W/4), `confidence` (N, W/4); class 0 is the blank
         (or the channels, rows and stride of another `ReaderForm`)
-    filler: `planes` (N, 24, H, W), sides multiples of 16 -> `answer` (N, 8, H, W)
+    matte: `planes` (N, 33, H, W), sides multiples of 16 -> `answer` (N, 8, H, W); see `matte_planes`
+    restorer: `planes` (N, 64, H, W), sides multiples of 16 -> `answer` (N, 14, H, W); see `RestoreStep`
     spotter: `packed` as for the detector -> `text` (N, 7, H/2, W/2), which `unburn.text.outlines` describes
 
     CTPN and EdgeConnect have tensors of their own, which `models.signature_of` gives.
@@ -93,8 +94,6 @@ class Backend:
     reader_form: ReaderForm = field(default_factory=ReaderForm)
     from_paper: frozenset[NetworkName] = frozenset()
     """The networks for which the paper's stand in: CTPN, CRNN or EdgeConnect."""
-    reuses_answers: bool = False
-    """Whether the filler's last answer may stand in where its memory still fits. On a GPU, deciding would cost more."""
     batches: BatchCounts = field(default_factory=dict)
     """For each network whose calls are gathered across streams, how many batches of each size have run. Such a call
     meets other threads, so it cannot be part of a stream's `Kernels.replayable`."""

@@ -3,33 +3,38 @@
 from __future__ import annotations
 
 import json
+import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from unburn.errors import UsageError
 from unburn.kernels.cuda.array import is_contiguous
-from unburn.kernels.interface import FILL_ANSWERS, FILL_PLANES, MATTE_LAYERS, RESTORE_ANSWERS, RESTORE_PLANES, Kernels
+from unburn.kernels.interface import MATTE_LAYERS, RESTORE_ANSWERS, RESTORE_PLANES, Kernels
 from unburn.kernels.picture import Array
 
 from .interface import (
     MATTE_PLANES,
     MAX_DETECTOR_SIDE,
-    MAX_FILLER_COLUMNS,
-    MAX_FILLER_ROWS,
+    MAX_WINDOW_COLUMNS,
+    MAX_WINDOW_ROWS,
     PPOCR_FORM,
     SPOTTER_PLANES,
     NetworkName,
     ReaderForm,
 )
 from .paper import proposals
-from .paper.published import published_filler
+from .paper.published import published_edgeconnect
 from .ppocr import BUILT_IN, ppocr_model
 
 Shape = tuple[int, ...]
 SHIPPED = Path(__file__).parent.parent / "weights"
+_RETIRED_STEM = "filler"
+"""The network that the matte and the restorer replaced, which users' folders may still hold."""
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -100,7 +105,7 @@ def _window_signature(planes: int, answers: int) -> Signature:
         lambda batch, _, rows, columns: ((batch, answers, rows, columns),),
         smallest=(1, planes, 16, 16),
         usual=(1, planes, 96, 640),
-        largest=(1, planes, MAX_FILLER_ROWS, MAX_FILLER_COLUMNS),
+        largest=(1, planes, MAX_WINDOW_ROWS, MAX_WINDOW_COLUMNS),
     )
 
 
@@ -115,12 +120,11 @@ SIGNATURES: dict[NetworkName, Signature] = {
         largest=(1, 6, MAX_DETECTOR_SIDE, MAX_DETECTOR_SIDE),
     ),
     "reader": _reader_signature(ReaderForm()),
-    "filler": _window_signature(FILL_PLANES, FILL_ANSWERS),
     "matte": _window_signature(MATTE_PLANES, MATTE_LAYERS),
     "restorer": _window_signature(RESTORE_PLANES, RESTORE_ANSWERS),
 }
 
-PAPER_STEMS: dict[NetworkName, str] = {"detector": "ctpn", "reader": "crnn", "filler": "edgeconnect"}
+PAPER_STEMS: dict[NetworkName, str] = {"detector": "ctpn", "reader": "crnn", "restorer": "edgeconnect"}
 """The file names of the paper's networks."""
 _OWN_SIGNATURES = {
     "ctpn": Signature(
@@ -141,7 +145,7 @@ _OWN_SIGNATURES = {
         lambda batch, _, rows, columns: ((batch, 3, rows, columns),),
         smallest=(1, 5, 32, 32),
         usual=(1, 5, 192, 1280),
-        largest=(1, 5, 1088, 2 * MAX_FILLER_COLUMNS),  # A whole 1080p frame, as the paper fills it.
+        largest=(1, 5, 1088, 2 * MAX_WINDOW_COLUMNS),  # A whole 1080p frame, as the paper fills it.
     ),
     "ppocr": _reader_signature(PPOCR_FORM),
 }
@@ -163,6 +167,11 @@ def paper_signature(name: NetworkName) -> Signature:
     return _OWN_SIGNATURES.get(PAPER_STEMS[name], SIGNATURES[name])
 
 
+@cache  # One command opens a folder several times.
+def _warn_of_retired(model: Path) -> None:
+    log.warning("%s is no longer used: the matte and the restorer do its work", model)
+
+
 @dataclass(frozen=True)
 class Models:
     """A folder of `NAME.onnx` files, or of the paper's networks, with `alphabet.txt` beside the reader's."""
@@ -176,13 +185,14 @@ class Models:
         """`reader` names a PP-OCR recogniser, or its folder."""
         converted: dict[NetworkName, Path] = {}
         models = cls(SHIPPED if folder is None else Path(folder), converted)
-        if filler := published_filler(models.folder):
-            converted["filler"] = filler
+        if edgeconnect := published_edgeconnect(models.folder):
+            converted["restorer"] = edgeconnect
         held = {name: models._held(name) for name in ALL_SIGNATURES}
-        if not any(held.values()):
-            raise UsageError(
-                f"{folder}: holds none of detector.onnx, reader.onnx and filler.onnx, nor one of the paper's networks"
-            )
+        if (retired := models.path(_RETIRED_STEM)).is_file():
+            _warn_of_retired(retired)
+        elif not any(held.values()):
+            files = ", ".join(models.path(name).name for name in SIGNATURES)
+            raise UsageError(f"{folder}: holds none of {files}, nor one of the paper's networks")
         for name, paths in held.items():
             if len(paths) > 1:
                 raise UsageError(f"{folder}: holds more than one {name}; keep each in a folder of its own")

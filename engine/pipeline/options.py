@@ -11,6 +11,7 @@ from unburn.errors import UsageError
 
 from .areas import Area, Region, area_to_erase
 from .decide.verdicts import Wishes
+from .erase.interface import EFFORTS, Effort
 from .plan.overlays import KINDS, Kind
 
 Given = TypeVar("Given", bound=str | Path)
@@ -26,6 +27,7 @@ class StreamOptions:
     """Frames of look-ahead; `None` takes what suits a file of this picture size."""
     prompt: bool = False
     """Give each cue as soon as it ends, not in order of the starts, and keep `Stream.showing` up to date."""
+    effort: Effort = "standard"
 
     @property
     def areas(self) -> tuple[Area, ...]:
@@ -40,11 +42,18 @@ def stream_options(
     *,
     clean: bool = True,
     read: bool = True,
+    effort: str = "standard",
 ) -> StreamOptions:
     """From what a user writes."""
     regions_to_search, regions_to_keep = (tuple(map(Region, _listed(texts))) for texts in (regions, keep))
     wishes = Wishes(_kinds(_listed(remove)) or Wishes.remove, regions_to_search, regions_to_keep)
-    return StreamOptions(clean, read, wishes, tuple(map(area_to_erase, _listed(erase))))
+    return StreamOptions(clean, read, wishes, tuple(map(area_to_erase, _listed(erase))), effort=effort_named(effort))
+
+
+def effort_named(name: str) -> Effort:
+    if name not in EFFORTS:
+        raise UsageError(f"Unknown effort {name!r}: choose {', '.join(EFFORTS)}")
+    return cast(Effort, name)
 
 
 def _listed(given: Sequence[Given]) -> Sequence[Given]:

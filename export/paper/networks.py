@@ -151,7 +151,7 @@ class Generator(nn.Sequential):
 class EdgeConnect(Definition):
     """From R, G, B, Canny's edges and the hole, to RGB. The generators see white, and no edges, in the hole."""
 
-    name = "filler"
+    name = "restorer"
     from_paper = True
     width_weights = tuple(f"edges.{layer}.weight" for layer in (0, 3, 6))
 

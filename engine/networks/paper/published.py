@@ -1,4 +1,4 @@
-"""EdgeConnect's checkpoints in their published layout, as the filler."""
+"""EdgeConnect's checkpoints in their published layout, as the restorer."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from unburn.kernels.cache import cache_folder
 CHECKPOINTS = ("EdgeModel_gen.pth", "InpaintingModel_gen.pth")
 
 
-def published_filler(folder: Path) -> Path | None:
+def published_edgeconnect(folder: Path) -> Path | None:
     """The checkpoints in `folder`, if it has any, converted once and cached."""
     edges, completion = paths = [folder / name for name in CHECKPOINTS]
     missing = [path.name for path in paths if not path.is_file()]
