@@ -1,1 +1,1 @@
-"""Training of the detector, the reader and the filler on synthetic subtitles: `python -m unburn.training`."""
+"""Training of the networks on synthetic subtitles: `python -m unburn.training`."""

@@ -29,7 +29,6 @@ from .tasks.task import Figures
 
 _WARM_UP_STEPS = 100
 _DECAY_SHARE = 0.7
-_FOLLOW_EVERY = 20
 _CHECKPOINT_SECONDS = 60
 _UNTRAINED: dict[str, Callable[[], Definition]] = {kind.name: kind for kind in (Detector, Matte, Restorer, Spotter)}
 
@@ -112,7 +111,7 @@ class _Run:
             raise UsageError(f"{folder} holds a {name}.onnx that no run there made; name another folder")
         self._device = open_device(options.device)
         self._network = _starting_network(name, options)
-        self._task = TASKS[name](pack, self._network, options.validation_rounds, options.bfloat16)
+        self._task = TASKS[name](pack, self._network, options.validation_rounds)
         self._network.to(self._device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self._optimiser, self._progress = Optimiser(self._network), _Progress()
         if self._checkpoint.exists():
@@ -125,7 +124,6 @@ class _Run:
         batch = options.batch or task.batch_sizes[kind]
         rate = options.rate or task.rate * (batch / task.batch_sizes["cpu"]) ** 0.25
         torch.manual_seed(options.seed * 1_000_003 + progress.step)
-        task.follow(self._network)
         pool = Pool(
             task,
             self._device,
@@ -143,8 +141,6 @@ class _Run:
             self._optimiser.step(loss, rate * min(1, progress.step / _WARM_UP_STEPS, (1 - share) / _DECAY_SHARE))
             losses.append(loss.detach())
             progress.seconds, progress.next_draw = time.monotonic() - began, pool.next_draw
-            if progress.step % _FOLLOW_EVERY == 0:
-                task.follow(self._network)
             due = int(progress.share_of(options) * options.validations) > int(share * options.validations)
             if due or time.monotonic() - saved > _CHECKPOINT_SECONDS:
                 self._note_loss(float(torch.stack(losses).mean()))
@@ -170,7 +166,7 @@ class _Run:
         if best:
             self._save()  # First, so that the weights are never there without a checkpoint.
             save_network(self._network, self._folder)
-            self._progress.best_error = figures["error"]
+            self._progress.best_error = float(figures["error"])  # A checkpoint with a NumPy scalar does not load.
             self._save()
         with self._log.open("a", encoding="utf-8") as log:
             print(json.dumps({"step": self._progress.step, "seconds": self._progress.seconds, **figures}), file=log)

@@ -119,7 +119,7 @@ def test_both_of_edgeconnects_generators_learn_to_continue_a_picture():
 )
 def test_a_run_goes_on_and_writes_only_usable_weights(pack_folder, tmp_path, monkeypatch, network, learner):
     monkeypatch.setattr("unburn.training.pool._FIRST_BATCHES", 1)
-    monkeypatch.setattr("unburn.training.tasks.filler._VALIDATION_FRAMES", 4)
+    monkeypatch.setattr("unburn.training.paper.edgeconnect._VALIDATION_FRAMES", 4)
     vgg, out = tmp_path / "vgg.safetensors", tmp_path / "out"
     save_file({f"features.{key}": values for key, values in Vgg16((2, 2, 2, 4)).state_dict().items()}, vgg)
 
@@ -133,4 +133,4 @@ def test_a_run_goes_on_and_writes_only_usable_weights(pack_folder, tmp_path, mon
     assert not list(out.glob("*.onnx"))
     monkeypatch.setattr(learner, "is_usable", staticmethod(lambda figures: True))
     assert train(2).startswith("step 2:")
-    assert out / f"{network}.onnx" in map(Models.open(out).file, ("detector", "reader", "filler"))
+    assert out / f"{network}.onnx" in map(Models.open(out).file, ("detector", "reader", "restorer"))

@@ -173,8 +173,9 @@ def test_strips_hold_their_whole_text_and_then_grey(pack):
 
 
 def test_a_scene_differs_from_its_clean_form_at_the_strokes(pack):
-    scene = [moment for seed in range(3) for moment in draw_scene(Studio(pack), Random(seed), 4)]
-    changes = np.stack([np.abs(moment.burned.y.astype(int) - moment.clean.y) for moment in scene])
-    strokes = np.stack([moment.strokes for moment in scene]) > 0
-    assert changes[strokes].mean() > 20
-    assert changes[~strokes].mean() < 2
+    scenes = [draw_scene(Studio(pack), Random(seed), 4) for seed in range(3)]
+    shown = [(scene, showing, time) for scene in scenes for showing in scene.showings for time in showing.opaque]
+    changes = np.stack([np.abs(scene.burned[time].y.astype(int) - scene.clean[time].y) for scene, _, time in shown])
+    opacity = np.stack([showing.opacity for _, showing, _ in shown])
+    assert changes[opacity > 0.5].mean() > 20
+    assert changes[opacity == 0].mean() < 4

@@ -16,19 +16,23 @@ import torch
 from support.training_sources import make_pack
 
 from unburn.errors import UsageError
-from unburn.export.networks import Detector, Filler, Reader, Spotter
+from unburn.export.networks import Detector, Matte, Reader, Restorer, Spotter
 from unburn.export.weights import load_network, save_network
+from unburn.kernels.constants import EASED_LIMIT
+from unburn.kernels.cpu import CpuKernels
+from unburn.kernels.cpu.packed import SPREAD
+from unburn.kernels.cpu.restore.planes import COARSE, TEXTURE
+from unburn.kernels.interface import Memory
+from unburn.networks import open_backend
 from unburn.networks.models import SHIPPED, Models
 from unburn.training.cli import app
-from unburn.training.data.scenes import draw_scene
-from unburn.training.data.studio import Studio
 from unburn.training.loop import TrainingOptions, train
 from unburn.training.optimiser import Optimiser
 from unburn.training.pool import Pool
 from unburn.training.tasks import TASKS
 from unburn.training.tasks.detector import line_map
-from unburn.training.tasks.filler import blend, play
 from unburn.training.tasks.reader import own_class_ctc
+from unburn.training.tasks.restorer import blend
 
 CPU = torch.device("cpu")
 BRIEF = TrainingOptions(steps=4, batch=1, bfloat16=False, validations=2, validation_rounds=1)
@@ -53,7 +57,8 @@ def small(name):
     return {
         "detector": Detector(widths),
         "reader": Reader(Models.open().alphabet[:95], widths),
-        "filler": Filler(widths),
+        "matte": Matte(widths),
+        "restorer": Restorer(widths),
         "spotter": Spotter(widths),
     }[name]
 
@@ -90,7 +95,7 @@ def test_each_network_learns_a_few_samples(pack, name):
     assert np.mean(losses[-4:]) < losses[0] - 0.05
 
 
-@pytest.mark.parametrize("name", ["detector", "filler", "spotter"])
+@pytest.mark.parametrize("name", ["detector", "matte", "restorer", "spotter"])
 def test_validation_prefers_the_shipped_weights_to_untrained_ones(pack, name):
     shipped = load_network(name)
     task = TASKS[name](pack, shipped, rounds=1)
@@ -104,6 +109,17 @@ def test_the_command_trains_from_the_shipped_weights_and_keeps_the_best(pack, tm
     before, ruined = (entry["error"] for entry in logged(tmp_path, "detector"))
     assert ruined > before
     assert f"error {before:.4f}" in CliRunner().invoke(app, ["validate", *arguments, "--models", str(tmp_path)]).output
+
+
+@pytest.mark.parametrize("name", ["matte", "restorer"])
+def test_a_brief_run_writes_weights_that_a_backend_loads(pack, tmp_path, monkeypatch, name):
+    monkeypatch.setattr("unburn.training.pool._FIRST_BATCHES", 1)
+    start, out = save_network(small(name), tmp_path / "start").parent, tmp_path / "out"
+    train(name, pack, out, replace(BRIEF, start=start, steps=2, validations=1), print)
+    before, after = logged(out, name)
+    assert (before["step"], after["step"]) == (0, 2) and np.isfinite(list(after.values())).all()
+    assert torch.load(out / f"{name}.checkpoint.pt")["network"]["answer.weight"].any(), "it starts at zero"
+    assert Models.open(out).file(name).parent == out and open_backend("cpu", models=out).network(name)
 
 
 def test_the_commands_generate_a_corpus_and_fit_a_selector_to_it(pack, tmp_path):
@@ -122,7 +138,7 @@ def test_a_spotter_can_start_from_the_detector(pack, tmp_path):
     detector, spotter = load_network("detector", start), load_network("spotter", tmp_path / "out")
     torch.testing.assert_close(spotter.up2[0].weight, detector.up2[0].weight)
     with pytest.raises(UsageError, match="makes a spotter"):
-        train("filler", pack, tmp_path / "other", options, print)
+        train("restorer", pack, tmp_path / "other", options, print)
 
 
 def test_the_seed_decides_the_weights(pack, small_reader, tmp_path):
@@ -149,9 +165,9 @@ def test_an_interrupted_run_goes_on_from_its_checkpoint(pack, small_reader, tmp_
 def test_a_run_never_replaces_what_it_cannot_go_on_from(pack, small_reader, tmp_path):
     with pytest.raises(UsageError, match="no run there made"):
         train("reader", pack, small_reader, BRIEF, print)
-    (tmp_path / "filler.checkpoint.pt").write_bytes(b"damaged")
+    (tmp_path / "restorer.checkpoint.pt").write_bytes(b"damaged")
     with pytest.raises(UsageError, match="damaged"):
-        train("filler", pack, tmp_path, BRIEF, print)
+        train("restorer", pack, tmp_path, BRIEF, print)
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"damaged"]
 
 
@@ -160,7 +176,7 @@ def test_a_run_never_replaces_what_it_cannot_go_on_from(pack, small_reader, tmp_
 )
 def test_a_plan_that_cannot_be_met_is_refused(pack, tmp_path, change, message):
     with pytest.raises(UsageError, match=message):
-        train("filler", pack, tmp_path, replace(BRIEF, **change), print)
+        train("restorer", pack, tmp_path, replace(BRIEF, **change), print)
 
 
 def test_a_worker_draws_what_the_trainer_would(pack):
@@ -175,19 +191,25 @@ def test_a_worker_draws_what_the_trainer_would(pack):
     assert len(pickle.dumps(pack)) < 1000, "footage must be mapped by each worker, not sent to it"
 
 
-def test_the_fillers_blend_is_the_pipelines(pack):
-    scene = draw_scene(Studio(pack), Random(2), 5)
-    offsets = []
-    for _, step in play(load_network("filler"), scene, radius=2):
-        if step.hole.any():
-            for answer in (step.answer.copy(), np.random.default_rng(0).normal(0, 0.2, step.answer.shape)):
-                step.answer[...] = answer
-                step.blend()
-                ours = blend(torch.from_numpy(step.planes), torch.from_numpy(step.answer))[0].numpy()
-                offsets.append(step.result[:6] - ours)
-            # What is left is the smooth guess, which no answer changes.
-            assert np.abs(offsets[-1] - offsets[-2]).max() < 1e-5
-    assert offsets
+@pytest.mark.parametrize("spread", [0, 0.5, 5])
+def test_the_restorers_blend_is_the_pipelines(spread):
+    kernels, random = CpuKernels(), np.random.default_rng(0)
+    step, memories = kernels.restore_step(64, 96), [Memory.empty(kernels, 64, 96) for _ in range(4)]
+    for number, memory in enumerate(memories):
+        step.now[...], step.matte[...] = random.uniform(0.45, 0.55, step.now.shape), 0
+        step.matte[:, 20:40, 16 * number : 16 * number + 60] = 1
+        step.observe()
+        if number < 3:  # The fourth stays empty, and its frame is the one to restore.
+            step.remember(memories[3], memory)
+    step.prepare(memories)
+    step.answer[...] = random.normal(0, spread, step.answer.shape)
+    step.blend()
+
+    planes, texture = step.planes[0], np.exp(step.planes[0, TEXTURE] + 2)
+    smooth = (planes[COARSE:TEXTURE][SPREAD] + 2) * 64 + texture * planes[:6] / (1 - np.abs(planes[:6]) / EASED_LIMIT)
+    added = blend(torch.from_numpy(step.planes), torch.from_numpy(step.answer))[0].numpy()
+    assert np.abs(texture * added).mean() > 1
+    assert np.abs((smooth + texture * added).clip(0, 255) - 255 * step.result).max() < 0.02
 
 
 def test_ctc_over_a_lines_own_classes_equals_ctc_over_all():

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from random import Random
+from statistics import fmean
+from typing import ClassVar
 
 import cv2
 import numpy as np
@@ -16,18 +18,21 @@ from torch.nn.utils.parametrizations import spectral_norm
 from unburn.export.networks import Definition
 from unburn.export.paper.networks import EdgeConnect, Vgg16, grey
 from unburn.kernels.cpu import CpuKernels
+from unburn.kernels.cpu.packed import phases
 from unburn.networks import rgb as colours
 from unburn.networks.hosted import paper_graph
 from unburn.networks.paper import edgeconnect
 from unburn.networks.paper.contours import edge_map
 
 from ..data.damage import packed
-from ..data.pack import Pack
-from ..data.scenes import Moment, draw_scene
-from ..tasks.filler import FillerTask
+from ..data.scenes import TOUCHED, Scene, draw_scene
 from ..tasks.task import Batch, Figures, Sample, Task, backend_of
 from .learner import Learner, descend
 
+Fill = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""From a packed picture and its half-size hole."""
+
+_VALIDATION_FRAMES = 12
 _MATCHING_WEIGHT = 10
 _ADVERSARIAL_WEIGHT, _PERCEPTUAL_WEIGHT, _STYLE_WEIGHT = 0.1, 0.1, 250
 _JOINT_FROM, _SLOWEST_FROM = 0.6, 0.9
@@ -37,37 +42,54 @@ _LEAST_GAIN = -3
 """In dB over smoothing. A fixed PSNR would not do: on dull footage, untrained weights reach one with their grey."""
 
 
-class EdgeConnectTask(FillerTask):
+class EdgeConnectTask(Task):
+    batch_sizes: ClassVar = {"cpu": 8, "cuda": 128}
+    reuse: ClassVar = {"cpu": 4, "cuda": 16}
     pool_size = 1024
     validation_rounds = 8
 
-    def __init__(self, pack: Pack, network: Definition, rounds: int | None = None, bfloat16: bool = False) -> None:
-        Task.__init__(self, pack, network, rounds)  # With no memory, no network has to play the scenes.
-
     def draw(self, random: Random) -> list[Sample]:
-        moment = draw_scene(self.studio, random, 2)[-1]
-        if not moment.strokes.any():
-            return []
-        rgb = colours.unpacked_rgb(packed(moment.clean)[None] / np.float32(255))[0].clip(0, 1)
-        hole = cv2.dilate(moment.strokes, np.ones((3, 3), np.uint8), iterations=random.randint(1, 4))
-        return [{"source": np.stack((*rgb, edge_map(colours.grey(rgb)), hole)).astype(np.float16)}]
+        scene, samples = draw_scene(self.studio, random, 2), []
+        for showing in scene.showings:
+            strokes = (showing.opacity > TOUCHED).view(np.uint8)
+            if strokes.any():
+                clean = packed(scene.clean[showing.frames[-1]]) / np.float32(255)
+                rgb = colours.unpacked_rgb(clean[None])[0].clip(0, 1)
+                hole = cv2.dilate(strokes, np.ones((3, 3), np.uint8), iterations=random.randint(1, 4))
+                samples.append({"source": np.stack((*rgb, edge_map(colours.grey(rgb)), hole)).astype(np.float16)})
+        return samples
+
+    def loss(self, run: Callable[[Tensor], Sequence[Tensor]], batch: Batch) -> Tensor:
+        raise NotImplementedError("the losses need the critics, which `EdgeConnectLearner` has")
 
     def validate(self, network: Definition) -> Figures:
-        graph = paper_graph(backend_of(network), "filler", CpuKernels())
-        figures = self.score(partial(_frame_by_frame, partial(edgeconnect.filled, graph)))
-        return figures | {"over_smoothing": figures["hole_psnr"] - self._smoothing_psnr}
+        graph = paper_graph(backend_of(network), "restorer", CpuKernels())
+        psnr = self._hole_psnr(partial(edgeconnect.filled, graph))
+        return {"error": -psnr, "hole_psnr": psnr, "over_smoothing": psnr - self._smoothing_psnr}
 
     @cached_property
     def _smoothing_psnr(self) -> float:
-        return self.score(partial(_frame_by_frame, edgeconnect.smoothed))["hole_psnr"]
+        return self._hole_psnr(edgeconnect.smoothed)
+
+    @cached_property
+    def _scenes(self) -> list[Scene]:
+        return [draw_scene(self.held_out, Random(seed), _VALIDATION_FRAMES) for seed in self.validation_seeds]
+
+    def _hole_psnr(self, fill: Fill) -> float:
+        return fmean(psnr for scene in self._scenes for psnr in _cue_psnrs(fill, scene))
 
 
-def _frame_by_frame(fill: Callable[[np.ndarray, np.ndarray], np.ndarray], scene: list[Moment]) -> Iterator[np.ndarray]:
-    for moment in scene:
-        picture = packed(moment.burned) / np.float32(255)
-        hole = np.zeros(picture.shape[1:], np.uint8)
-        CpuKernels().widen(moment.strokes, 1, hole)
-        yield fill(picture, hole).clip(0, 1) if hole.any() else picture
+def _cue_psnrs(fill: Fill, scene: Scene) -> Iterator[float]:
+    for showing in scene.showings:
+        strokes = showing.opacity > TOUCHED
+        if not strokes.any():
+            continue
+        hole, touched, errors = np.zeros_like(strokes[::2, ::2], np.uint8), np.stack(phases(strokes)), []
+        CpuKernels().widen(strokes.view(np.uint8), 1, hole)
+        for time in showing.frames:
+            given = fill(packed(scene.burned[time]) / np.float32(255), hole).clip(0, 1)
+            errors.append((255 * given - packed(scene.clean[time]))[:4][touched])
+        yield float(10 * np.log10(255**2 / (np.square(errors).mean() + 1)))
 
 
 class PatchCritic(nn.ModuleList):

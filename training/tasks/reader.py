@@ -38,7 +38,7 @@ class ReaderTask(Task):
     rate = 0.003
     validation_rounds = 150
 
-    def __init__(self, pack: Pack, network: Definition, rounds: int | None = None, bfloat16: bool = False) -> None:
+    def __init__(self, pack: Pack, network: Definition, rounds: int | None = None) -> None:
         super().__init__(pack, network, rounds)
         assert isinstance(network, Reader)
         self._classes = {letter: number for number, letter in enumerate(network.alphabet, 1)}

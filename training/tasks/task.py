@@ -37,7 +37,7 @@ class Task(ABC):
     """The size of a step at the schedule's peak, relative to the weights, for a CPU's batch."""
     validation_rounds: ClassVar[int]
 
-    def __init__(self, pack: Pack, network: Definition, rounds: int | None = None, bfloat16: bool = False) -> None:
+    def __init__(self, pack: Pack, network: Definition, rounds: int | None = None) -> None:
         self.studio, self.held_out = Studio(pack), Studio(pack, held_out=True)
         self._rounds = rounds or self.validation_rounds
 
@@ -57,9 +57,6 @@ class Task(ABC):
     @abstractmethod
     def validate(self, network: Definition) -> Figures:
         """Figures on held-out footage, through the pipeline's own code. The lowest `error` picks the checkpoint."""
-
-    def follow(self, network: Definition) -> None:  # noqa: B027
-        """Take note of the latest weights, if the samples depend on them."""
 
 
 class _TorchNetwork:
