@@ -14,8 +14,6 @@ from numpy.typing import DTypeLike
 
 from .picture import Array, Box, Picture
 
-FILL_PLANES = 24
-FILL_ANSWERS = 8
 MATTE_LAYERS = 8
 RESTORE_PLANES = 64
 RESTORE_ANSWERS = 14
@@ -43,6 +41,16 @@ class Memory(NamedTuple):
     def copy_to(self, kernels: Kernels, out: Memory) -> None:
         for source, target in zip(self, out, strict=True):
             kernels.copy(source, target)
+
+    def copied(self, kernels: Kernels) -> Memory:
+        copy = Memory.empty(kernels, *self.luma.shape[1:])
+        self.copy_to(kernels, copy)
+        return copy
+
+    def crop(self, box: Box) -> Memory:
+        """A view of `box`, whose coordinates are even, without the travel."""
+        luma, chroma = self.luma[(slice(None), *box.slices)], self.chroma[(slice(None), *box.coarse(2, 2).slices)]
+        return Memory(luma, chroma, self.travel[:, :1, :1])
 
     def clear(self, kernels: Kernels) -> None:
         for planes in self:
@@ -78,34 +86,6 @@ class RestoreStep(Protocol):
 
     def blend(self) -> None:
         """Mix the memories, the burned picture and a smooth guess by the network's answer, and add its correction."""
-
-
-class FillStep(Protocol):
-    """The filler's work around its network, on float32 buffers of one size: (planes, rows, columns), packed."""
-
-    now: Array
-    """In: the picture, 6 planes."""
-    hole: Array
-    """In: the mask, (rows, columns)."""
-    memory: Array
-    """In: the last cleaned picture and how far each of its pixels is trusted, 7 planes. All zeros means none."""
-    anchor: Array
-    """In, for `correct`: a frame of the same shot without text, 6 planes."""
-    planes: Array
-    """The network's input, from `prepare`: (1, FILL_PLANES, rows, columns)."""
-    answer: Array
-    """The network's output, for `blend`: (1, FILL_ANSWERS, rows, columns)."""
-    result: Array
-    """Out: the cleaned picture and its trust, 7 planes in 0..1."""
-
-    def correct(self) -> None:
-        """Mend the filled parts of `memory` from `anchor`, where that fits the picture around them."""
-
-    def prepare(self) -> None:
-        """Guess smoothly, measure the motion, move the memory along it, and lay out the network's input."""
-
-    def blend(self) -> None:
-        """Mix the moved memory and the network's guess by the network's gate."""
 
 
 class Kernels(Protocol):
@@ -184,6 +164,3 @@ class Kernels(Protocol):
 
     def restore_step(self, rows: int, columns: int) -> RestoreStep:
         """For a window whose sides are multiples of 32."""
-
-    def fill_step(self, rows: int, columns: int) -> FillStep:
-        """Buffers for a packed window whose sides are multiples of 16."""

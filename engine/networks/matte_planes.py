@@ -41,12 +41,17 @@ class Appearances:
         for index, change in enumerate(self._changes):
             if change is not None:
                 planes[18 + 6 * index : 24 + 6 * index], planes[30 + index] = _eased(change), 1
-        planes[32] = cv2.blur(cv2.resize(mask.astype(np.float32), mean.shape[:0:-1]), (3, 3))
+        planes[32] = cv2.blur(cv2.resize(mask.astype(np.float32), mean.shape[:0:-1], interpolation=cv2.INTER_AREA), (3, 3))
         return planes
 
 
 def _eased(change: np.ndarray) -> np.ndarray:
     return 2 * change / (np.abs(change) + 0.12)
+
+
+def mean_of(planes: np.ndarray) -> np.ndarray:
+    """The packed picture that the planes begin with."""
+    return (planes[:6] + 2) / 4
 
 
 def matte_of(logits: np.ndarray) -> np.ndarray:

@@ -101,9 +101,8 @@ class Renderer(Generic[FrameT]):
     def _begin(self, picture: Picture) -> None:
         self._form, self._delay = _form(picture), self.delay_for(picture)
         if self._options.clean:
-            self._eraser = Eraser(
-                self._backend, self.kernels, picture, self._options.erase, self.residue if self._checks else None
-            )
+            options, residue = self._options, self.residue if self._checks else None
+            self._eraser = Eraser(self._backend, self.kernels, picture, options.erase, options.effort, residue)
         if self._letterer:
             self._letterer.begin()
 

@@ -29,15 +29,6 @@ def box_mean(stack: np.ndarray, rows: int, columns: int) -> np.ndarray:
     return out
 
 
-def positions(flow: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    rows, columns = flow.shape[1:]
-    return flow[0] + np.arange(columns, dtype=np.float32), flow[1] + np.arange(rows, dtype=np.float32)[:, None]
-
-
-def warp(plane: np.ndarray, at: tuple[np.ndarray, np.ndarray], method: int = cv2.INTER_LINEAR) -> np.ndarray:
-    return cv2.remap(plane, *at, method, borderMode=cv2.BORDER_REPLICATE)
-
-
 def push_pull(stack: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Fill the pixels where `known` is 0 with a smooth blend of what surrounds them."""
     finest = np.empty((len(stack) + 1, *known.shape), np.float32)

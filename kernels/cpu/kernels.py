@@ -9,7 +9,6 @@ from numpy.typing import DTypeLike
 
 from ..interface import RestoreStep
 from . import colour, masks, planes
-from .fill import CpuFillStep
 
 
 class CpuKernels:
@@ -58,6 +57,3 @@ class CpuKernels:
         from .restore.step import CpuRestoreStep  # Numba takes a while to load.
 
         return CpuRestoreStep(rows, columns)
-
-    def fill_step(self, rows: int, columns: int) -> CpuFillStep:
-        return CpuFillStep(rows, columns)

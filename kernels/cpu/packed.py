@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import cv2
 import numpy as np
-
-from .filters import enlarge, positions, warp
 
 SPREAD = [0, 0, 0, 0, 1, 2]
 """Indexes Y, U and V planes into the packed six."""
@@ -25,16 +22,3 @@ def unpacked(four: np.ndarray) -> np.ndarray:
 
 def yuv(packed: np.ndarray) -> np.ndarray:
     return np.stack((packed[:4].mean(0), packed[4], packed[5]))
-
-
-def moved(packed: np.ndarray, flow: np.ndarray) -> np.ndarray:
-    """Planes after the sixth move with the chroma."""
-    if not flow.any():
-        return packed
-    rows, columns = flow.shape[1:]
-    luma = np.empty((rows, 2, columns, 2), np.float32)
-    for phase in range(4):
-        luma[:, phase // 2, :, phase % 2] = packed[phase]
-    luma = warp(luma.reshape(2 * rows, 2 * columns), positions(enlarge(flow * 2)), cv2.INTER_CUBIC)
-    at = positions(flow)
-    return np.stack([luma[phase // 2 :: 2, phase % 2 :: 2] for phase in range(4)] + [warp(p, at) for p in packed[4:]])

@@ -115,7 +115,9 @@ def _filmed(random: Random, shot: np.ndarray, frames: int, pace: int, camera_mov
         yield view(frame, SCENE_ROWS, SCENE_COLUMNS, (x, y), step * (1 + zoom * wave), roll * wave)
 
 
-def _crossed(random: Random, behind: Iterator[np.ndarray], surface: Iterator[np.ndarray], pace: int) -> Iterator[np.ndarray]:
+def _crossed(
+    random: Random, behind: Iterator[np.ndarray], surface: Iterator[np.ndarray], pace: int
+) -> Iterator[np.ndarray]:
     """With something like a leg or a hand swinging through, which the memory must neither smear nor keep."""
     uniform = random.uniform
     shape: np.ndarray = np.zeros((SCENE_ROWS, SCENE_COLUMNS), np.float32)

@@ -104,7 +104,9 @@ class RestorerTask(Task):
         shown = {time: pair for pair in mattes for time in pair[0].frames}
         kernels = CpuKernels()
         step, nothing = kernels.restore_step(SCENE_ROWS, SCENE_COLUMNS), (None, np.zeros((1, 1, 1), np.float32))
-        recalled: dict[int, list[Memory]] = {t: [] for t in random.sample(list(shown), min(len(shown), _FRAMES_SAMPLED))}
+        recalled: dict[int, list[Memory]] = {
+            t: [] for t in random.sample(list(shown), min(len(shown), _FRAMES_SAMPLED))
+        }
         for direction in (-1, 1):
             carrier, last = Carrier(kernels, step), None
             for time in range(_FRAMES)[::direction]:

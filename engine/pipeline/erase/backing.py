@@ -119,7 +119,7 @@ class Backings:
     def _glyphs(self, look: Look, patch: Box, backing: Backing, picture: Picture) -> np.ndarray:
         kernels, height, inside = self._kernels, look.box.height, rectangle(backing.box, patch)
         seam = widened(inside, _EDGE - 1) & ~narrowed(inside, _EDGE - 1)
-        # Marks that stick out of the box, and the seam with a neighbour's box, are left to the filler.
+        # Marks that stick out of the box, and the seam with a neighbour's box, are left to the inpainter.
         protruding = look.mask.over(patch) & rectangle(backing.box.grown(patch.width, 0.35 * height), patch) & ~inside
 
         # Whatever is lighter or darker than anything seen through the box can be is glyph.

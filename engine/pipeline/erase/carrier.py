@@ -12,17 +12,21 @@ class Carrier:
     So the memory is also kept as it was when the overlay came, and that anchor is moved here in one step."""
 
     def __init__(self, kernels: Kernels, step: RestoreStep) -> None:
-        self._kernels, self._step = kernels, step
+        self._kernels = kernels
         self.memory, self.anchor, self.chained, self.direct = (
             Memory.empty(kernels, *step.matte.shape[1:]) for _ in range(4)
         )
-        self._flow, self._guess = (kernels.zeros(self.memory.travel.shape, np.float32) for _ in range(2))
+        self.flow, self._guess = (kernels.zeros(self.memory.travel.shape, np.float32) for _ in range(2))
+        """The last motion from `memory`, and so the guess for the next."""
         self.has_memory = self.has_anchor = False
+        self.recall = kernels.replayable(lambda: step.recall(self.memory, self.flow, self.chained))
+        self._remember = kernels.replayable(lambda: step.remember(self.chained, self.memory))
+        self._recall_anchor = kernels.replayable(lambda: step.recall(self.anchor, self._guess, self.direct))
 
     def forget(self) -> None:
-        for memory in (self.memory, self.anchor, self.chained, self.direct):
+        for memory in (self.chained, self.direct):
             memory.clear(self._kernels)
-        self._kernels.assign(0, self._flow)
+        self._kernels.assign(0, self.flow)
         self.has_memory = self.has_anchor = False
 
     def drop_anchor(self) -> None:
@@ -34,12 +38,12 @@ class Carrier:
     def advance(self) -> None:
         """To the frame that the step has observed. Sets `chained`."""
         if self.has_memory:
-            self._step.recall(self.memory, self._flow, self.chained)
-        self._step.remember(self.chained, self.memory)
+            self.recall()
+        self._remember()
         self.has_memory = True
 
     def reach(self) -> None:
         """Sets `direct`, by the way that `chained` has come."""
         if self.has_anchor:
             self._kernels.copy(self.chained.travel, self._guess)
-            self._step.recall(self.anchor, self._guess, self.direct)
+            self._recall_anchor()

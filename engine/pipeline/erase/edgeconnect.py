@@ -16,7 +16,7 @@ from .interface import Surroundings
 
 class EdgeConnectInpainter:
     def __init__(self, backend: Backend, kernels: Kernels) -> None:
-        self._kernels, self._edgeconnect = kernels, paper_graph(backend, "filler", kernels)
+        self._kernels, self._edgeconnect = kernels, paper_graph(backend, "restorer", kernels)
 
     def fill(self, picture: Picture, holes: Holes, surroundings: Surroundings) -> None:
         kernels = self._kernels

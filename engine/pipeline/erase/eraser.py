@@ -18,10 +18,12 @@ from ..areas import Area, Region, in_force
 from ..detect.probe import Probe
 from ..frame import Slot
 from ..geometry import same_place
+from ..plan.mask import Mask
 from ..plan.overlays import Look
 from .backing import Backings
 from .holes import Holes, fixed_looks
-from .interface import ComingFrame, Surroundings
+from .interface import ComingFrame, Effort, Surroundings
+from .mattes import Mattes
 from .open import open_inpainter
 from .residue import ResidueCheck
 
@@ -39,15 +41,22 @@ class _Done(NamedTuple):
 
 class Eraser:
     def __init__(
-        self, backend: Backend, kernels: Kernels, picture: Picture, areas: Sequence[Area], residue: Places | None
+        self,
+        backend: Backend,
+        kernels: Kernels,
+        picture: Picture,
+        areas: Sequence[Area],
+        effort: Effort,
+        residue: Places | None,
     ) -> None:
         """For pictures of one form. With `residue`, it checks its work, and notes there when text is left."""
-        self._kernels, self._inpainter = kernels, open_inpainter(backend, kernels, picture)
+        self._kernels, self._inpainter = kernels, open_inpainter(backend, kernels, effort)
         self._fixed = [look for area in areas for look in fixed_looks(area, picture.box)]
         self.holes, probe = Holes(kernels, picture.box), Probe(backend, kernels, picture.box)
         self._backings = Backings(probe, kernels)
         self._check = None if residue is None else ResidueCheck(probe, residue)
-        self._last = _Done()
+        self._mattes = Mattes(backend, kernels, picture.box)
+        self._last, self._last_picture = _Done(), picture.copied(kernels)
 
     def erase(
         self, slot: Slot, ahead: Sequence[Slot], keep: Sequence[Region], hurried: bool, on_stage: Callable[[str], None]
@@ -62,23 +71,31 @@ class Eraser:
         @cache
         def coming() -> list[ComingFrame]:
             shot = takewhile(lambda later: later.shot == slot.shot, ahead)
-            return [ComingFrame(later.frame.picture, self._hidden(later, slot)) for later in shot]
+            planned = self._masks(slot)
+            return [ComingFrame(s.frame.picture, self._hidden(s, slot), self._masks(s) == planned) for s in shot]
 
         last, self._last = self._last, _Done(slot.shot, time, self._to_fill(looks, time), _kept(slot))
-        has_past = last.shot == slot.shot and not _shows_text(last, self._last)
-        next_has_holes = not ahead or bool(ahead[0].erased or self._fixed_at(ahead[0].frame.time))
-        surroundings = Surroundings(has_past, coming, next_has_holes, hurried, on_stage)
+        past = self._last_picture if last.shot == slot.shot and not _shows_text(last, self._last) else None
+        self._mattes.move_to([slot, *ahead], past)
+        surroundings = Surroundings(past, coming, self._mattes.of, hurried, on_stage)
         unbacked = self._backings.undo(picture, time, looks, [later.frame for later in ahead[_BACKING_SAMPLES]])
-        self.holes.draw(self._to_fill(unbacked, time))
+        self.holes.draw(map(self._mattes.of, self._to_fill(unbacked, time)))
         self._inpainter.fill(picture, self.holes, surroundings)
         kept = [look.box for look in _kept(slot)] + spared
         if self._check and self._check.widens(picture, time, unbacked, kept):
-            self.holes.draw(self._to_fill(unbacked, time))
+            self.holes.draw(map(self._mattes.of, self._to_fill(unbacked, time)))
             coming.cache_clear()  # What was left is in the frames after and before too.
-            self._inpainter.fill(picture, self.holes, replace(surroundings, has_past=False))
+            self._inpainter.fill(picture, self.holes, replace(surroundings, past=None))
             self._check.confirm(picture, time, kept)
+        if not ahead or self._masks(ahead[0]):
+            picture.copy_to(kernels, self._last_picture)
+        else:
+            self._last = _Done()
         for crop, original in saved:
             original.copy_to(kernels, crop)
+
+    def _masks(self, slot: Slot) -> set[Mask]:
+        return {look.mask for look in (*slot.erased, *self._fixed_at(slot.frame.time))}
 
     def _hidden(self, later: Slot, now: Slot) -> list[Look]:
         """Where a later frame shows no background: also text that is not to be erased there must not be carried."""
@@ -90,7 +107,7 @@ class Eraser:
         return [look for look in self._fixed if look.span.holds(time)]
 
     def _to_fill(self, looks: Sequence[Look], time: float) -> list[Look]:
-        return [*(map(self._check.wider, looks) if self._check else looks), *self._fixed_at(time)]
+        return [*looks, *(self._check.wider(looks) if self._check else ()), *self._fixed_at(time)]
 
 
 def _kept(slot: Slot) -> list[Look]:

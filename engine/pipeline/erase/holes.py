@@ -1,4 +1,4 @@
-"""The half-size mask of what to fill in a frame, and the windows in which the filler runs."""
+"""The half-size mask of what to fill in a frame, and the windows in which the inpainter runs."""
 
 from __future__ import annotations
 
@@ -9,19 +9,19 @@ import numpy as np
 
 from unburn.kernels.interface import Kernels
 from unburn.kernels.picture import Box
-from unburn.networks.interface import MAX_FILLER_COLUMNS, MAX_FILLER_ROWS
+from unburn.networks.interface import MAX_WINDOW_COLUMNS, MAX_WINDOW_ROWS
 
 from ..areas import Area
-from ..geometry import thickness
-from ..masks import extent
+from ..masks import extent, moved
 from ..plan.mask import Mask
 from ..plan.overlays import Look
+from .mattes import Matte
 
 _WINDOW_STEP = 64, 32
-_LARGEST_WINDOW = 2 * MAX_FILLER_COLUMNS, 2 * MAX_FILLER_ROWS
+_LARGEST_WINDOW = 2 * MAX_WINDOW_COLUMNS, 2 * MAX_WINDOW_ROWS
 _TILE_OVERLAP = 64
 _CONTEXT = 24, 14
-"""Known picture that the filler gets beside and above a hole, in pixels."""
+"""Known picture that the inpainter gets beside and above a hole, in pixels."""
 
 
 class Holes:
@@ -32,24 +32,24 @@ class Holes:
         self.mask = kernels.zeros((self.canvas.height // 2, self.canvas.width // 2), np.uint8)
         self.windows: list[Box] = []
         self.revision = 0
-        self._drawn: set[tuple[Mask, int]] = set()
+        self.mattes: list[Matte] = []
 
-    def draw(self, looks: Iterable[Look]) -> None:
-        """Make `mask` and `windows` those of these looks."""
-        kernels, state = self._kernels, {(look.mask, reach_of(look)) for look in looks}
-        if state == self._drawn:
+    def draw(self, mattes: Iterable[Matte]) -> None:
+        """Make `mask` and `windows` those of these mattes."""
+        kernels, drawn = self._kernels, list(dict.fromkeys(mattes))
+        if drawn == self.mattes:
             return
-        self._drawn, self.revision = state, self.revision + 1
+        self.mattes, self.revision = drawn, self.revision + 1
         self.mask = kernels.zeros(self.mask.shape, np.uint8)  # A caller may still hold the last one.
         boxes = []
-        for mask, reach in state:
-            patch = mask.area.grown(reach, reach).aligned(2) & self._picture
-            if not patch.area or not (pixels := mask.over(patch)).any():
+        for matte in drawn:
+            patch = matte.area.aligned(2) & self._picture
+            if not patch.area or not (pixels := moved(matte.hidden, matte.area, patch)).any():
                 continue
             strokes = kernels.zeros(pixels.shape, np.uint8)
             kernels.upload(pixels.view(np.uint8), strokes)
-            kernels.widen(strokes, reach, self.mask[patch.coarse(2, 2).slices])
-            boxes.append(extent(pixels, patch).grown(reach, reach))
+            kernels.widen(strokes, matte.margin, self.mask[patch.coarse(2, 2).slices])
+            boxes.append(extent(pixels, patch).grown(matte.margin, matte.margin))
         groups = _merged(box.grown(*_CONTEXT) & self._picture for box in sorted(boxes))
         self.windows = [window for group in groups for window in self._tiles(group.aligned(2))]
 
@@ -64,11 +64,6 @@ class Holes:
         across = _spans(group.left, group.right, self._picture.width, _WINDOW_STEP[0], _LARGEST_WINDOW[0])
         down = _spans(group.top, group.bottom, self._picture.height, _WINDOW_STEP[1], _LARGEST_WINDOW[1])
         return (Box(left, top, right, bottom) for left, right in across for top, bottom in down)
-
-
-def reach_of(look: Look) -> int:
-    """How far past the strokes a codec's ringing shows. Even a faint rim would be copied into the fill as a ghost."""
-    return max(1, round(0.035 * thickness(look.box))) if look.box.area else 0
 
 
 def fixed_looks(area: Area, picture: Box) -> list[Look]:

@@ -4,29 +4,35 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol, get_args
 
 from unburn.kernels.picture import Picture
 
 from ..plan.overlays import Look
 from .holes import Holes
+from .mattes import Matte
+
+Effort = Literal["fast", "standard", "best"]
+EFFORTS: tuple[Effort, ...] = get_args(Effort)
 
 
 class ComingFrame(NamedTuple):
     picture: Picture
-    erased: Sequence[Look]
+    hidden: Sequence[Look]
     """All that hides its background, whether it is to be erased there or not."""
+    is_unchanged: bool
+    """Whether it has the same looks to erase as the present frame."""
 
 
 @dataclass(frozen=True)
 class Surroundings:
     """A frame's place in its video."""
 
-    has_past: bool
-    """Whether the frame before is of the same shot, and fit to fill from."""
+    past: Picture | None
+    """The frame before, cleaned, if it is of the same shot and fit to fill from."""
     coming: Callable[[], list[ComingFrame]]
     """The shot's next frames, as they are still burned."""
-    next_has_holes: bool
+    matte_of: Callable[[Look], Matte]
     hurried: bool
     on_stage: Callable[[str], None]
 

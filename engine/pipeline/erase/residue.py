@@ -33,8 +33,9 @@ class ResidueCheck:
         self._last_check = -math.inf
         self._retried: list[Look] = []
 
-    def wider(self, look: Look) -> Look:
-        return replace(look, mask=self._wider[look.mask]) if look.mask in self._wider else look
+    def wider(self, looks: Sequence[Look]) -> list[Look]:
+        """What to erase besides these looks."""
+        return [replace(look, mask=self._wider[look.mask]) for look in looks if look.mask in self._wider]
 
     def widens(self, picture: Picture, time: float, looks: Sequence[Look], kept: Sequence[Box]) -> bool:
         """Call for each cleaned frame. Says whether text is left, so that `wider` now gives other masks."""
@@ -50,7 +51,7 @@ class ResidueCheck:
         self._last_check, self._retried = time, []
         self._checked |= {look.mask: time for look in due}
         for look, line, strokes in self._left(picture, due, kept):
-            mask = self.wider(look).mask
+            mask = self._wider.get(look.mask, look.mask)
             area = (mask.area | line).aligned(2) & picture.box
             pixels = mask.over(area) | Mask.of(strokes, line).over(area)
             self._wider[look.mask] = Mask.of(widened(pixels, _WIDER_BY * thickness(look.box)), area)
