@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from functools import partial
@@ -11,17 +11,17 @@ from pathlib import Path
 
 import numpy as np
 
-from unburn.kernels.cpu import CpuKernels
 from unburn.networks.interface import HostRun, NetworkName
 from unburn.networks.paper.ctpn import find_text
 from unburn.networks.paper.edgeconnect import filled
 
-from .recording import Recording, Trial
+from .recording import Recording
+from .trial import Trial
 
 Loss = Callable[[HostRun], float]
 Judge = Callable[[HostRun, Sequence[Recording]], Loss | None]
 
-_FRAMES_WITHOUT_PAST = 5
+_EDGECONNECT_FRAMES = 5
 _ROUNDING_ERROR = 1 / 12
 """The mean square that 8 bits bring anyway, which keeps a perfect fill's PSNR finite."""
 _SURE = 0.7
@@ -91,11 +91,26 @@ def _characters(classes: np.ndarray) -> list[int]:
     return classes[(np.diff(classes, prepend=0) != 0) & (classes != 0)].tolist()
 
 
+def _overlap_loss(reference: HostRun, recordings: Sequence[Recording]) -> Loss | None:
+    """The fall in intersection over union, of the overlay's reach or of its opaque part, whichever is more."""
+    inputs = [source for recording in recordings for source in recording.inputs["matte"]]
+
+    def logits(run: HostRun) -> np.ndarray:
+        return np.concatenate([run(source)[0].reshape(2, -1) for source in inputs], 1)
+
+    def loss(run: HostRun) -> float:
+        given, true = logits(run) > 0, expected > 0
+        changed = (given != true) & (np.abs(expected) > _SURE_LOGIT)
+        return float(100 * (changed.sum(1) / (given | true).sum(1).clip(1)).max())
+
+    return loss if inputs and (expected := logits(reference)).max() > 0 else None
+
+
 def _fill_loss(
     hole_psnr: Callable[[HostRun, Trial], float], reference: HostRun, recordings: Sequence[Recording]
 ) -> Loss | None:
     """The fall in hole PSNR against the true picture, as a mean over the trials."""
-    trials = [recording.trial for recording in recordings if recording.trial and len(recording.trial.frames) > 1]
+    trials = [recording.trial for recording in recordings if recording.trial]
 
     def psnr(run: HostRun) -> float:
         return float(np.mean(list(map(partial(hole_psnr, run), trials))))
@@ -107,15 +122,11 @@ def _fill_loss(
 
 
 def _hole_psnr(run: HostRun, trial: Trial) -> float:
-    """Of a cue that follows a clean frame, and of one that starts with nothing remembered."""
-    first, *later = trial.frames
-    remembered = np.concatenate((first, np.ones_like(first[:1])))
-    cues = (remembered, later), (0 * remembered, later[:_FRAMES_WITHOUT_PAST])
-    return float(np.mean([_psnr(list(_squared_errors(run, trial.hole, *cue))) for cue in cues]))
+    return float(np.mean([_psnr([_squared_error(given, trial.middle, trial.hole)]) for given in trial.restored(run)]))
 
 
 def _edgeconnect_psnr(run: HostRun, trial: Trial) -> float:
-    hole, frames = trial.hole, trial.frames[:_FRAMES_WITHOUT_PAST]
+    hole, frames = trial.hole, trial.frames[:_EDGECONNECT_FRAMES]
     return _psnr([_squared_error(filled(run, frame, hole), frame, hole) for frame in frames])
 
 
@@ -128,23 +139,11 @@ def _squared_error(given: np.ndarray, true: np.ndarray, hole: np.ndarray) -> flo
     return float(np.mean(((given[:4] - true[:4])[:, hole > 0] * 255) ** 2))
 
 
-def _squared_errors(run: HostRun, hole: np.ndarray, memory: np.ndarray, frames: list[np.ndarray]) -> Iterator[float]:
-    """Each fill is the next one's memory, so errors add up as they would in a job."""
-    step = CpuKernels().fill_step(*hole.shape)
-    step.hole[...], step.memory[...] = hole, memory
-    for frame in frames:
-        step.now[...] = frame
-        step.prepare()
-        step.answer[...] = run(step.planes)[0]
-        step.blend()
-        step.memory[:6], step.memory[6] = np.rint(step.result[:6] * 255) / 255, step.result[6]
-        yield _squared_error(step.memory, frame, hole)
-
-
 MEASURES: dict[NetworkName, Measure] = {
     "detector": Measure("stroke recall", "points", 0.5, _stroke_loss),
     "reader": Measure("error rate", "points", 0.3, _reading_loss),
-    "filler": Measure("hole PSNR", "dB", 0.3, partial(_fill_loss, _hole_psnr)),
+    "matte": Measure("overlap", "points", 1.0, _overlap_loss),
+    "restorer": Measure("hole PSNR", "dB", 0.3, partial(_fill_loss, _hole_psnr)),
 }
 
 

@@ -11,11 +11,13 @@ import numpy as np
 import onnx
 
 from unburn.errors import UsageError
+from unburn.kernels.cpu.restore.planes import OPACITY, REACH
 from unburn.networks.graphs.cpu_graph import to_cpu_int8
 from unburn.networks.graphs.layers import layers_of
 from unburn.networks.graphs.precision import to_fp32
 from unburn.networks.graphs.qdq import to_qdq
 from unburn.networks.interface import HostRun, NetworkName
+from unburn.networks.matte_planes import matte_of
 from unburn.networks.models import signature_of
 from unburn.networks.onnxruntime_runner import open_session
 from unburn.networks.ranges import Limits, Ranges, weights_digest
@@ -126,6 +128,8 @@ def _what_counts(name: NetworkName, model: Path, source: np.ndarray, outputs: Se
         return outputs[0] * source[:, 4:]  # The picture, in the hole.
     if name == "reader":
         return outputs[1]
-    if name == "filler":
-        return outputs[0][:, :6] * source[:, 21]  # The guess, in the hole.
+    if name == "matte":
+        return matte_of(outputs[0])
+    if name == "restorer":
+        return outputs[0] * source[:, REACH:OPACITY].max(1)  # The answer, where the overlay reaches.
     return np.concatenate([np.tanh(output[:, 0] / 2).ravel() for output in outputs])

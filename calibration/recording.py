@@ -2,42 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from unburn.errors import UsageError
 from unburn.export.samples import Noting
-from unburn.kernels.interface import Kernels
 from unburn.kernels.picture import Box
 from unburn.media.devices import Codecs
 from unburn.media.reader import TimedFrame
 from unburn.media.sampling import runs, video_span
 from unburn.media.source import Source
 from unburn.media.spans import Span
+from unburn.networks.checks import outputs_of
 from unburn.networks.interface import Backend, NetworkName
+from unburn.networks.matte_planes import matte_of, mean_of
 from unburn.networks.models import SIGNATURES
 from unburn.pipeline.options import StreamOptions
 from unburn.pipeline.stream import Stream
 
+from .trial import Trial
+
 RUN_FRAMES = 36
 _INPUTS_PER_RUN = 4
 _LARGEST_INPUT = 128, 384
-"""Of the filler's inputs, only the middle is kept, so that memory does not grow with the picture."""
-_TRIAL_SIZE = 512, 160
+"""Of a window, only the middle is kept, so that memory does not grow with the picture."""
+_TRIAL_SIZE = 80, 256
+"""Packed rows and columns."""
 _TRIAL_FRAMES = 16
-
-
-@dataclass(frozen=True)
-class Trial:
-    """A subtitle's hole, moved to the middle of the picture, where what lies under it is known."""
-
-    hole: np.ndarray
-    frames: np.ndarray
-    """Packed, one after the other."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +53,7 @@ def record(videos: Sequence[Path], backend: Backend, most_runs: int) -> Iterator
             recording = _recorded(frames, backend)
             for frame in frames:
                 frame.surface.release()
-            if recording.inputs["filler"]:
+            if recording.inputs["restorer"]:
                 yield recording
 
 
@@ -76,38 +70,34 @@ def _runs(video: Path, backend: Backend, most: int) -> Iterator[list[TimedFrame]
 
 def _recorded(frames: list[TimedFrame], backend: Backend) -> Recording:
     noting = {name: Noting(backend.network(name), _INPUTS_PER_RUN) for name in SIGNATURES}
-    holes: list[Callable[[], np.ndarray]] = []
     stream: Stream[TimedFrame] = Stream(replace(backend, network=noting.__getitem__), StreamOptions())
     with stream:
         for frame in frames:
             stream.push(frame)
-            holes += filter(None, stream.renderer.last_holes)
         stream.finish(frames[-1].end)
-        holes += filter(None, stream.renderer.last_holes)
     inputs = {name: network.inputs for name, network in noting.items()}
-    inputs["filler"] = [_middle(planes) for planes in inputs["filler"]]
-    return Recording(inputs, _trial(holes[0](), frames[:_TRIAL_FRAMES], backend.kernels) if holes else None)
+    for name in ("matte", "restorer"):
+        inputs[name] = [_middle(planes, *_LARGEST_INPUT) for planes in inputs[name]]
+    trials = (_trial(planes, frames[:_TRIAL_FRAMES], backend) for planes in inputs["matte"])
+    return Recording(inputs, next(filter(None, trials), None))
 
 
-def _middle(planes: np.ndarray) -> np.ndarray:
-    rows, columns = _LARGEST_INPUT
-    top, left = (max(0, side - most) // 2 for side, most in zip(planes.shape[2:], _LARGEST_INPUT, strict=True))
+def _middle(planes: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    top, left = (max(0, side - most) // 2 for side, most in zip(planes.shape[2:], (rows, columns), strict=True))
     return planes[..., top : top + rows, left : left + columns].copy()
 
 
-def _trial(mask: np.ndarray, frames: list[TimedFrame], kernels: Kernels) -> Trial | None:
-    half = np.ascontiguousarray(mask[::2, ::2])
-    left, top, width, height = cv2.boundingRect(half)
+def _trial(planes: np.ndarray, frames: list[TimedFrame], backend: Backend) -> Trial | None:
+    """Of the overlay that the matte network was shown as `planes`."""
     picture = frames[0].picture.box
-    columns = min(_TRIAL_SIZE[0], picture.width) // 32 * 16
-    rows = min(_TRIAL_SIZE[1], picture.height, 2 * height + 56) // 32 * 16
-    if not (rows and columns):
+    limits = zip(_TRIAL_SIZE, planes.shape[2:], (picture.height // 2, picture.width // 2), strict=True)
+    rows, columns = (min(sides) // 16 * 16 for sides in limits)
+    if not (rows and columns) or len(frames) < 3:
         return None
-    hole = cv2.getRectSubPix(half, (columns, rows), (left + width // 2 - 0.5, top + height // 2 - 0.5))
-    if not 0 < hole.mean() < 1:
-        return None
+    (logits,) = outputs_of(backend.network("matte"), "matte", backend.kernels, planes)
     x, y = picture.width // 4 * 2, picture.height // 4 * 2
     packed = np.zeros((len(frames), 6, rows, columns), np.float32)
     for frame, out in zip(frames, packed, strict=True):
-        kernels.pack(frame.picture, Box(x - columns, y - rows, x + columns, y + rows), out)
-    return Trial(hole, packed)
+        backend.kernels.pack(frame.picture, Box(x - columns, y - rows, x + columns, y + rows), out)
+    trial = Trial(packed, matte_of(_middle(logits, rows, columns)[0]), mean_of(_middle(planes, rows, columns)[0]))
+    return trial if 0 < trial.hole.mean() < 1 else None

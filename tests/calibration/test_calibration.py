@@ -14,6 +14,7 @@ from unburn.calibration.activations import measure_limits
 from unburn.calibration.calibrate import calibrate
 from unburn.calibration.recording import record
 from unburn.cli import main
+from unburn.kernels.cpu.restore.planes import MEMORIES, REACH
 from unburn.networks import open_backend
 from unburn.networks.graphs.precision import converted
 from unburn.networks.models import SHIPPED, SIGNATURES
@@ -63,11 +64,12 @@ def test_the_command_writes_a_folder_that_cleans_and_reads_in_int8(video, tmp_pa
     assert "Pass --overwrite" in capsys.readouterr().err
 
 
-def test_the_filler_is_recorded_with_its_memory_on_runs_that_share_no_frame(recordings):
+def test_the_restorer_is_recorded_with_its_memory_on_runs_that_share_no_frame(recordings):
     first, second = recordings
     for recording in recordings:
-        assert any(planes[0, 22][planes[0, 21] > 0].mean() > 0.5 for planes in recording.inputs["filler"])
-    assert not any(np.array_equal(a, b) for a in first.inputs["filler"] for b in second.inputs["filler"])
+        trust = [planes[0, MEMORIES + 6][planes[0, REACH] > 0.5].mean() for planes in recording.inputs["restorer"]]
+        assert max(trust) > 0.5
+    assert not any(np.array_equal(a, b) for a in first.inputs["restorer"] for b in second.inputs["restorer"])
 
 
 @pytest.mark.parametrize(
@@ -77,7 +79,9 @@ def test_the_filler_is_recorded_with_its_memory_on_runs_that_share_no_frame(reco
         ("detector", lambda strokes, lines: (strokes + 100, lines)),
         ("detector", lambda strokes, lines: (strokes, np.roll(lines, 3, 2))),
         ("reader", lambda classes, sure: (np.where(classes == classes.max(), 0, classes), sure)),
-        ("filler", lambda answer: (answer - 1,)),
+        ("matte", lambda answer: (answer - 100,)),
+        ("matte", lambda answer: (np.roll(answer, 1, 3),)),
+        ("restorer", lambda answer: (answer - 1,)),
     ],
 )
 def test_a_measure_passes_the_network_itself_and_fails_a_spoilt_one(recordings, name, spoil):
@@ -108,7 +112,8 @@ def test_sensitive_layers_are_found_and_kept_in_floating_point(recordings, tmp_p
 
 def test_a_result_outside_the_budget_is_refused(quick, video, tmp_path, monkeypatch, capsys):
     monkeypatch.setitem(MEASURES, "reader", replace(MEASURES["reader"], budget=-1))
-    monkeypatch.delitem(MEASURES, "filler")
+    monkeypatch.delitem(MEASURES, "matte")
+    monkeypatch.delitem(MEASURES, "restorer")
     assert main(["calibrate", str(video), "-o", str(tmp_path)]) == 1
     assert "outside the budget for the reader" in capsys.readouterr().err
     assert clips.names(tmp_path) == []
@@ -116,16 +121,16 @@ def test_a_result_outside_the_budget_is_refused(quick, video, tmp_path, monkeypa
 
 def test_bad_input_is_named_and_nothing_is_lost(video, tmp_path, capsys):
     clips.make(tmp_path / "plain.mp4")
-    shutil.copy(SHIPPED / "detector.onnx", tmp_path / "filler.onnx")
+    shutil.copy(SHIPPED / "detector.onnx", tmp_path / "restorer.onnx")
     for arguments, message in [
         ([tmp_path / "plain.mp4", "-o", tmp_path / "out"], "Too few subtitles"),
         ([video, tmp_path / "absent.mp4", "-o", tmp_path / "out"], "absent.mp4"),
-        ([video, "-o", tmp_path, "--overwrite"], "filler.onnx belongs to another network"),
+        ([video, "-o", tmp_path, "--overwrite"], "restorer.onnx belongs to another network"),
         ([video, "-o", tmp_path / "plain.mp4"], "choose another folder"),
     ]:
         assert main(["calibrate", *map(str, arguments)]) == 2
         assert message in capsys.readouterr().err
-    assert clips.names(tmp_path) == ["filler.onnx", "plain.mp4"]
+    assert clips.names(tmp_path) == ["plain.mp4", "restorer.onnx"]
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -40,8 +40,8 @@ def exact():
 
 @pytest.fixture
 def folder(tmp_path):
-    """Holds the shipped filler and its ranges."""
-    for name in ("filler.onnx", "filler.int8.json"):
+    """Holds the shipped restorer and its ranges."""
+    for name in ("restorer.onnx", "restorer.int8.json"):
         shutil.copy(SHIPPED / name, tmp_path)
     return tmp_path
 
@@ -59,7 +59,7 @@ def run_graph(graph, name, source):
 
 
 def edit_ranges(folder, **changes):
-    path = folder / "filler.int8.json"
+    path = folder / "restorer.int8.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
 
 
@@ -82,7 +82,7 @@ def test_the_cpu_runs_int8_by_default_and_alike_for_any_batch(engine, exact, inp
 
 
 @pytest.mark.parametrize("form", [to_cpu_int8, to_qdq])
-@pytest.mark.parametrize("name", ["detector", "filler"])
+@pytest.mark.parametrize("name", ["detector", "matte", "restorer"])
 def test_any_layers_can_stay_in_floating_point(exact, inputs, name, form):
     path, random = Models.open().file(name), np.random.default_rng(0)
     model, limits, expected = converted(path, "fp32"), Ranges.of(path).limits, run(exact, name, inputs[name])
@@ -93,14 +93,14 @@ def test_any_layers_can_stay_in_floating_point(exact, inputs, name, form):
     assert disagreement(name, expected, run_graph(form(model, limits, layers), name, inputs[name])) < 1e-4
 
 
-@pytest.mark.parametrize("name", ["detector", "filler"])
+@pytest.mark.parametrize("name", ["detector", "matte", "restorer"])
 def test_networks_of_awkward_widths_can_be_quantised(inputs, tmp_path, name):
     torch = pytest.importorskip("torch")
-    from unburn.export.networks import Detector, Filler
+    from unburn.export.networks import Detector, Matte, Restorer
     from unburn.export.weights import save_network
 
     torch.manual_seed(0)
-    network = {"detector": Detector, "filler": Filler}[name]((5, 8, 20, 18))
+    network = {"detector": Detector, "matte": Matte, "restorer": Restorer}[name]((5, 8, 20, 18))
     for parameter in network.parameters():
         parameter.data += 0.05 * torch.randn_like(parameter)
     model = converted(save_network(network, tmp_path), "fp32")
@@ -110,28 +110,10 @@ def test_networks_of_awkward_widths_can_be_quantised(inputs, tmp_path, name):
 
 
 def test_no_pair_of_products_overflows_sixteen_bits_as_on_a_cpu_without_vnni():
-    path = Models.open().file("filler")
+    path = Models.open().file("restorer")
     graph = to_cpu_int8(converted(path, "fp32"), Ranges.of(path).limits).graph
     weights = [numpy_helper.to_array(tensor) for tensor in graph.initializer if tensor.data_type == TensorProto.INT8]
     assert 2**14 < 2 * 255 * max(int(np.abs(values).max()) for values in weights) < 2**15
-
-
-def test_a_long_cue_does_not_wear_the_remembered_picture_down(engine, exact):
-    rows, columns = np.mgrid[:32, :64]
-    scene = np.full((6, 32, 64), 0.5, np.float32)
-    scene[:4] += 0.2 * np.sin(columns / 2) * np.cos(rows / 3)
-
-    def error_after_a_long_cue(backend):
-        step, random = backend.kernels.fill_step(32, 64), np.random.default_rng(0)
-        network = backend.network("filler").bind(backend.kernels, step.planes, [step.answer])
-        step.hole[12:20, 8:56], step.memory[:6], step.memory[6] = 1, scene, 1
-        for _ in range(150):
-            step.now[...] = scene + random.normal(0, 1 / 255, scene.shape)
-            step.prepare(), network(), step.blend()
-            step.memory[:6], step.memory[6] = np.rint(step.result[:6] * 255) / 255, step.result[6]
-        return 255 * np.abs(step.result[:6] - scene)[:, step.hole > 0].mean()
-
-    assert error_after_a_long_cue(engine.backend) < 1.1 * error_after_a_long_cue(exact) + 0.3
 
 
 @pytest.mark.parametrize("name", SIGNATURES)
@@ -164,19 +146,19 @@ def test_the_export_command_writes_int8(tmp_path):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda folder: (folder / "filler.int8.json").unlink(), "has no INT8 ranges"),
+        (lambda folder: (folder / "restorer.int8.json").unlink(), "has no INT8 ranges"),
         (lambda folder: edit_ranges(folder, weights_sha256="0" * 64), "for other weights"),
         (lambda folder: edit_ranges(folder, limits={"planes": [0, float("nan")]}), "must be finite"),
         (lambda folder: edit_ranges(folder, limits=[]), "not usable as INT8 ranges"),
-        (lambda folder: (folder / "filler.int8.json").write_bytes(b'{"torn\xff'), "not usable as INT8 ranges"),
+        (lambda folder: (folder / "restorer.int8.json").write_bytes(b'{"torn\xff'), "not usable as INT8 ranges"),
     ],
 )
 def test_without_matching_ranges_auto_is_floating_point_and_int8_an_error(exact, inputs, folder, spoil, message):
     spoil(folder)
     backend = open_backend("cpu", models=folder)
     assert backend.precision == "mixed"
-    assert "FP32 for the filler" in backend.reason
-    assert np.array_equal(run(backend, "filler", inputs["filler"]), run(exact, "filler", inputs["filler"]))
+    assert "FP32 for the restorer" in backend.reason
+    assert np.array_equal(run(backend, "restorer", inputs["restorer"]), run(exact, "restorer", inputs["restorer"]))
     with pytest.raises(UsageError, match=f"{message}.*unburn calibrate"):
         open_backend("cpu", "int8", folder)
 
@@ -185,7 +167,7 @@ def test_the_cached_graph_follows_the_ranges_and_survives_damage(inputs, folder,
     monkeypatch.setenv("UNBURN_CACHE", str(folder / "cache"))
 
     def answer():
-        return run(open_backend("cpu", "int8", folder), "filler", inputs["filler"])
+        return run(open_backend("cpu", "int8", folder), "restorer", inputs["restorer"])
 
     first = answer()
     (entry,) = (folder / "cache").iterdir()
