@@ -29,7 +29,7 @@ from .media.nvidia.library import Unavailable
 from .media.nvidia.surfaces import Layout
 from .networks.backend import GPU_RUNNERS, gpu_ordinal, open_backend
 
-_LIBRARIES = ("unburn", "av", "onnxruntime", "numpy")
+_LIBRARIES = ("unburn", "av", "onnxruntime", "numpy", "numba")
 _GPU_LIBRARIES = {
     "pycuda": "pip install pycuda (it builds against the CUDA toolkit), or conda install -c conda-forge pycuda",
     "cuda-bindings": "pip install cuda-bindings nvidia-cuda-nvrtc",

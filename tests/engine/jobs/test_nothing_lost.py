@@ -268,7 +268,8 @@ def test_a_cut_off_file_gives_all_it_has_and_says_so(tmp_path, engine, extension
 
 def test_help_loads_no_heavy_library():
     code = (
-        "import sys, unburn.cli; unburn.cli.main(['run', '--help']); print({'av', 'numpy', 'cv2'} & set(sys.modules))"
+        "import sys, unburn.cli; unburn.cli.main(['run', '--help']);"
+        "print({'av', 'numba', 'numpy', 'cv2'} & set(sys.modules))"
     )
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "--split-languages" in printed and printed.endswith("set()\n")
