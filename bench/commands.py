@@ -14,6 +14,7 @@ from statistics import median
 from typing import Literal, NamedTuple
 
 from unburn.errors import UnburnError, UsageError
+from unburn.pipeline.erase.interface import Effort
 
 from .served import direct_and_served
 from .speed import QUALITY
@@ -35,18 +36,20 @@ class Timing(NamedTuple):
     """The name of an earlier timing to compare with."""
 
 
-def time_commands(video: Path, scratch: Path, device: str, extras: Collection[Extra], repeats: int) -> list[Timing]:
+def time_commands(
+    video: Path, scratch: Path, device: str, extras: Collection[Extra], repeats: int, effort: Effort = "standard"
+) -> list[Timing]:
     """Medians. The repeats take turns, so that a slow spell of the machine falls on all alike."""
     if not shutil.which("ffmpeg"):
         raise UsageError("This benchmark's baseline is the ffmpeg program, which is not installed")
     works: list[tuple[str, Callable[[], object], str | None]] = [
         (name, partial(_run, name, command, scratch), baseline)
-        for name, command, baseline in _commands(video.resolve(), device, extras)
+        for name, command, baseline in _commands(video.resolve(), device, extras, effort)
     ]
     with ExitStack() as stack:
         warm_ups = [works[1][1]]
         if "serve" in extras:
-            direct, served = stack.enter_context(direct_and_served(video, scratch, device))
+            direct, served = stack.enter_context(direct_and_served(video, scratch, device, effort))
             works += [("unburn.run, loaded", direct, None), ("unburn serve, loaded", served, "unburn.run, loaded")]
             warm_ups += [direct, served]
         for work in warm_ups:
@@ -58,11 +61,13 @@ def time_commands(video: Path, scratch: Path, device: str, extras: Collection[Ex
     ]
 
 
-def _commands(video: Path, device: str, extras: Collection[Extra]) -> Iterator[tuple[str, list, str | None]]:
+def _commands(
+    video: Path, device: str, extras: Collection[Extra], effort: Effort
+) -> Iterator[tuple[str, list, str | None]]:
     ffmpeg = ["ffmpeg", "-nostdin", "-v", "error", "-y", "-i", video]
     unburn = [sys.executable, "-m", "unburn"]
     common = [video, "--device", device, "--overwrite", "--quiet"]
-    clean = [*unburn, "run", *common, "-o", "clean.mkv", "--codec", "h264", "--quality", QUALITY]
+    clean = [*unburn, "run", *common, "-o", "clean.mkv", "--codec", "h264", "--quality", QUALITY, "--effort", effort]
     x264 = ["-c:v", "libx264", "-preset", "veryfast", "-crf", QUALITY, "-c:a", "copy", "plain.mkv"]
     yield "unburn --help", [*unburn, "--help"], None
     yield "first frame", [sys.executable, "-c", _FIRST_FRAME, video, device], None

@@ -14,10 +14,13 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 import unburn
 from unburn.errors import UnburnError
+from unburn.pipeline.erase.interface import Effort
 
 
 @contextmanager
-def direct_and_served(video: Path, scratch: Path, device: str) -> Iterator[tuple[Callable[[], object], ...]]:
+def direct_and_served(
+    video: Path, scratch: Path, device: str, effort: Effort
+) -> Iterator[tuple[Callable[[], object], ...]]:
     """The served job counts from the upload's first byte to the last byte of both downloads."""
     command = [sys.executable, "-m", "unburn", "serve", "--port=0", f"--device={device}", f"--data={scratch / 'jobs'}"]
     tokenless = {name: value for name, value in os.environ.items() if name != "UNBURN_TOKEN"}
@@ -25,7 +28,10 @@ def direct_and_served(video: Path, scratch: Path, device: str) -> Iterator[tuple
         try:
             jobs, engine = f"{_address(server)}/api/jobs", unburn.Engine(device)
             output = scratch / f"direct{video.suffix}"
-            yield lambda: unburn.run(video, output, overwrite=True, engine=engine), lambda: _job(jobs, video, scratch)
+            yield (
+                lambda: unburn.run(video, output, effort=effort, overwrite=True, engine=engine),
+                lambda: _job(jobs, video, scratch, effort),
+            )
         finally:
             server.terminate()
 
@@ -38,10 +44,13 @@ def _address(server: subprocess.Popen[str]) -> str:
     raise UnburnError(f"unburn serve failed: {line.strip()}")
 
 
-def _job(jobs: str, video: Path, scratch: Path) -> None:
+def _job(jobs: str, video: Path, scratch: Path, effort: Effort) -> None:
     fetch = build_opener(ProxyHandler({})).open
     headers = {"Content-Type": "application/octet-stream", "Content-Length": str(video.stat().st_size)}
-    with video.open("rb") as body, fetch(Request(f"{jobs}?name=clip{video.suffix}", body, headers)) as answer:
+    with (
+        video.open("rb") as body,
+        fetch(Request(f"{jobs}?name=clip{video.suffix}&effort={effort}", body, headers)) as answer,
+    ):
         job = f"{jobs}/{json.load(answer)['id']}"
     with fetch(f"{job}?wait=3600") as answer:
         if (state := json.load(answer))["state"] != "done":

@@ -22,6 +22,8 @@ from unburn.media.source import Source, codec_name
 from unburn.media.spans import Span
 from unburn.media.transcode import Output, awaited, queue_depth, transcode
 from unburn.media.video_stream import add_video_stream
+from unburn.networks.warm_up import warm_up
+from unburn.pipeline.erase.interface import Effort
 from unburn.pipeline.options import StreamOptions
 
 QUALITY = 18
@@ -56,12 +58,13 @@ class Speed:
     """`None` when no subtitle was found."""
 
 
-def measure(engine: Engine, video: Path, scratch: Path) -> Speed:
+def measure(engine: Engine, video: Path, scratch: Path, effort: Effort = "standard") -> Speed:
+    warm_up(engine.backend)
     with Source(video) as source:
         size = source.video.width, source.video.height
-        per_frame = _frame_times(engine, source)  # First, since it also loads the networks.
+        per_frame = _frame_times(engine, source)  # First, since it also loads the detector.
     plain = _plain_transcode(engine, video, scratch / f"plain{_CONTAINER}")
-    result = run(video, scratch / f"clean{_CONTAINER}", quality=QUALITY, engine=engine)
+    result = run(video, scratch / f"clean{_CONTAINER}", effort=effort, quality=QUALITY, engine=engine)
     return Speed(*size, result.frames, result.decoder, result.encoder, plain, result.seconds, per_frame)
 
 
@@ -104,9 +107,9 @@ def _plain_transcode(engine: Engine, video: Path, output: Path) -> float:
 
 
 def _frame_times(engine: Engine, source: Source) -> FrameTimes | None:
-    """With no look-ahead and no reading, waiting for the device after every frame."""
-    times = []
-    with Codecs(engine.backend).decoder(source) as decoder, engine.stream(StreamOptions(read=False, delay=0)) as stream:
+    """As a live stream is cleaned, but with no reading, and waiting for the device after every frame."""
+    times, options = [], StreamOptions(read=False, delay=0, effort="fast")
+    with Codecs(engine.backend).decoder(source) as decoder, engine.stream(options) as stream:
         kernels = stream.kernels
         token = kernels.zeros((1,), np.uint8)
         frames = islice(cast(Iterator[TimedFrame], read(source, decoder, Span(), ())), _MOST_FRAMES)

@@ -1,6 +1,7 @@
 import pytest
 
 from unburn.api.engine import Engine
+from unburn.pipeline.renderer import Renderer
 
 pytest_plugins = ["support.gpu.plugin", "support.orin"]
 
@@ -15,3 +16,16 @@ def _own_cache(tmp_path_factory):
 @pytest.fixture(scope="session")
 def engine():
     return Engine(device="cpu")
+
+
+@pytest.fixture
+def efforts(monkeypatch):
+    """That of each renderer made since."""
+    noted, make = [], Renderer.__init__
+
+    def noting(self, backend, kernels, options, *rest, **named):
+        noted.append(options.effort)
+        make(self, backend, kernels, options, *rest, **named)
+
+    monkeypatch.setattr(Renderer, "__init__", noting)
+    return noted

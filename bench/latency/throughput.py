@@ -16,6 +16,7 @@ from unburn.media.source import Source
 from unburn.media.spans import Span
 from unburn.media.transcode import awaited
 from unburn.networks.interface import Backend
+from unburn.networks.warm_up import warm_up
 from unburn.pipeline.frame import OwnFrame
 from unburn.pipeline.options import StreamOptions
 from unburn.pipeline.stream import Stream
@@ -31,10 +32,11 @@ def engine_fps(backend: Backend, clip: Path, streams: int, seconds: float) -> fl
         video = source.video
         wanted = min(_MOST_FRAMES, max(2, _MOST_PIXELS // (video.width * video.height)))
         frames = list(islice(cast(Iterator[TimedFrame], read(source, decoder, Span(), ())), wanted))
+    warm_up(backend)
     warm = threading.Barrier(streams)
 
     def clean(_: int) -> float:
-        with Stream[OwnFrame](backend, StreamOptions(delay=0)) as stream:
+        with Stream[OwnFrame](backend, StreamOptions(delay=0, effort="fast")) as stream:
             kernels = stream.kernels
             order, clock = cycle(frames + frames[-2:0:-1]), count(0.0, float(1 / video.rate))
 

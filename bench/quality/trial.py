@@ -10,6 +10,7 @@ import numpy as np
 from unburn.api.engine import Engine
 from unburn.api.files import run
 from unburn.kernels.picture import Box, Picture
+from unburn.pipeline.erase.interface import Effort
 
 from .cases import Case, as_frame, as_pictures, decoded
 from .picture_scores import PictureScorer, PictureScores
@@ -31,10 +32,10 @@ class Trial:
     """BGR crops from the middle of the first cues, in the order of `COLUMNS`."""
 
 
-def try_case(engine: Engine, case: Case) -> Trial:
+def try_case(engine: Engine, case: Case, effort: Effort = "standard") -> Trial:
     """The product writes losslessly, since Telea's frames meet no second encoder either."""
     output = case.burned.with_suffix(".clean.mp4")
-    result = run(case.burned, output, lossless=True, preset="ultrafast", overwrite=True, engine=engine)
+    result = run(case.burned, output, effort=effort, lossless=True, preset="ultrafast", overwrite=True, engine=engine)
     assert result.video
     middles = {int((cue.start + cue.end) / 2 * case.footage.rate) for cue in case.truth[:_MOST_SAMPLES]}
     ours, theirs, samples = PictureScorer(), PictureScorer(), []

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from unburn.networks import open_backend
 from unburn.networks.batching import batched
-from unburn.pipeline.options import StreamOptions, stream_options
+from unburn.pipeline.erase.interface import Effort
+from unburn.pipeline.options import StreamOptions, effort_for, stream_options
 from unburn.pipeline.stream import Stream
 
 if TYPE_CHECKING:
@@ -46,6 +47,7 @@ class Engine:
         format: Format = "rgb24",
         *,
         delay: int | None = None,
+        effort: Effort | None = None,
         remove: Sequence[str] = (),
         regions: Sequence[str] = (),
         keep: Sequence[str] = (),
@@ -57,10 +59,11 @@ class Engine:
         """For the frames of one video, as NumPy arrays or GPU tensors. Use it in a `with` block.
 
         A frame comes back `delay` frames after it is pushed; the default looks as far ahead as a file job does. Frames
-        are copied on the way in, unless `in_place`: then each is the cleaner's until it comes back.
+        are copied on the way in, unless `in_place`: then each is the cleaner's until it comes back. The default
+        `effort` is `standard`, or `fast` with a `delay` of 0.
         """
         from unburn.api.frames import Cleaner, check_options
 
         check_options(format, delay, clean, read)
-        options = stream_options(regions, erase, keep, remove, clean=clean, read=read)
+        options = stream_options(regions, erase, keep, remove, clean=clean, read=read, effort=effort_for(effort, delay))
         return Cleaner(self.stream(replace(options, delay=delay)), format, in_place)

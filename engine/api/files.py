@@ -17,6 +17,7 @@ from unburn.jobs.scanning import Scan, scan_file
 from unburn.media.codec import Codec, Preset
 from unburn.media.containers import Encoding
 from unburn.media.spans import Span
+from unburn.pipeline.erase.interface import Effort
 from unburn.pipeline.options import stream_options
 from unburn.pipeline.plan.file import read_plan
 
@@ -37,6 +38,7 @@ def run(
     regions: Sequence[str] = (),
     keep: Sequence[str] = (),
     erase: Sequence[str | Path] = (),
+    effort: Effort = "standard",
     codec: Codec | None = None,
     quality: float | None = None,
     preset: Preset = "veryfast",
@@ -60,7 +62,7 @@ def run(
     if engine and reader is not None:
         raise UsageError("An engine has its own reader: pass Engine(reader=...) instead of both")
     options = RunOptions(
-        stream_options(regions, erase, keep, remove, clean=write_video, read=write_subtitles),
+        stream_options(regions, erase, keep, remove, clean=write_video, read=write_subtitles, effort=effort),
         Encoding(codec, quality, preset, lossless),
         Span(start, math.inf if end is None else end),
         split_languages,

@@ -14,7 +14,7 @@ import typer
 from unburn.errors import UnburnError
 
 from .baseline import baseline
-from .options import Device, Models, Precision, engine_loader, picture_size
+from .options import Device, Effort, Models, Precision, engine_loader, picture_size
 from .quality import quality
 from .readers import readers
 from .selection import selection
@@ -40,6 +40,7 @@ def speed(
     video: Video = None,
     size: Size = "1920x1080",
     seconds: Annotated[float, typer.Option(min=0.5, max=600, help="Of the generated clip.")] = 8,
+    effort: Effort = "standard",
     device: Device = "auto",
     precision: Precision = "auto",
     models: Models = None,
@@ -51,18 +52,18 @@ def speed(
     from unburn.bench.machine import describe_machine
     from unburn.bench.scenes import write_clip
     from unburn.bench.speed import measure
+    from unburn.pipeline.options import effort_named
 
-    sides = picture_size("--size", size)
+    sides, level = picture_size("--size", size), effort_named(effort)
     engine = engine_loader(device, precision, models, lambda reason: typer.echo(reason, err=True))()
     with tempfile.TemporaryDirectory(prefix="unburn-bench-") as folder:
         clip = video or Path(folder, "clip.mp4")
         if video is None:
             write_clip(clip, *sides, seconds)
-        figures = measure(engine, clip, Path(folder))
+        figures = measure(engine, clip, Path(folder), level)
     if as_json:
-        typer.echo(
-            json.dumps({"input": video and str(video), **asdict(figures), "machine": describe_machine(engine.backend)})
-        )
+        asked = {"input": video and str(video), "effort": level}
+        typer.echo(json.dumps({**asked, **asdict(figures), "machine": describe_machine(engine.backend)}))
     else:
         typer.echo("\n".join(_table(figures)))
 
@@ -77,13 +78,16 @@ def commands(
     text: Annotated[bool, typer.Option("--text", help="Also time reading all the text.")] = False,
     serve: Annotated[bool, typer.Option("--serve", help="Also time a job through the REST API.")] = False,
     repeats: Annotated[int, typer.Option(min=1, help="Give the median of so many runs.")] = 1,
+    effort: Effort = "standard",
     device: Device = "auto",
 ) -> None:
     """Time whole commands beside ffmpeg's decode and transcode of the same video."""
     from unburn.bench.commands import Extra, time_commands
     from unburn.bench.scenes import write_long_clip
     from unburn.media.source import Source
+    from unburn.pipeline.options import effort_named
 
+    level = effort_named(effort)
     with tempfile.TemporaryDirectory(prefix="unburn-bench-") as folder:
         clip, times = video or Path(folder, "clip.mp4"), {}
         if video is None:
@@ -91,7 +95,8 @@ def commands(
         with Source(clip) as source:
             typer.echo(f"{source.video.width}x{source.video.height}, {source.duration or 0:.1f} s")
         asked: dict[Extra, bool] = {"replace": replace, "text": text, "serve": serve}
-        for name, taken, other in time_commands(clip, Path(folder), device, [*filter(asked.get, asked)], repeats):
+        extras = [*filter(asked.get, asked)]
+        for name, taken, other in time_commands(clip, Path(folder), device, extras, repeats, level):
             times[name] = taken
             beside = f"  {taken / times[other]:.2f} times {other}" if other else ""
             typer.echo(f"{name:24}{taken:7.2f} s{beside}")

@@ -15,6 +15,7 @@ from .options import Device, Erase, Keep, Models, Overwrite, Precision, Quiet, R
 if TYPE_CHECKING:
     from unburn.live.options import LiveCodec
     from unburn.media.codec import Preset
+    from unburn.pipeline.erase.interface import Effort
 
 
 def live(
@@ -53,6 +54,9 @@ def live(
     keep: Keep = None,
     erase: Erase = None,
     delay: Annotated[int, typer.Option(metavar="FRAMES", help="Look ahead this far, for better fills.")] = 0,
+    effort: Annotated[
+        str | None, typer.Option(metavar="fast|standard|best", help="Default: fast, or standard with a --delay.")
+    ] = None,
     max_latency: Annotated[
         float, typer.Option(metavar="SECONDS", help="Drop frames that are later than this; inf keeps them all.")
     ] = 1.0,
@@ -95,6 +99,7 @@ def live(
         remove=remove or (),
         erase=erase or (),
         delay=delay,
+        effort=cast("Effort | None", effort),
         max_latency=max_latency,
         codec=cast("LiveCodec", codec),
         bitrate=bitrate,

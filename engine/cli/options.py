@@ -52,6 +52,13 @@ Remove = Annotated[
         help="What to erase, among subtitles, titles, logos, screens and signs, with commas. Default: subtitles.",
     ),
 ]
+Effort = Annotated[
+    str,
+    typer.Option(
+        metavar="fast|standard|best",
+        help="fast restores from earlier frames only, standard from the whole shot; best takes several times as long.",
+    ),
+]
 Start = Annotated[str, typer.Option(metavar="TIME", help="Take only what follows: seconds or [H:]M:S.")]
 End = Annotated[str | None, typer.Option(metavar="TIME", help="Take only what comes before.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace outputs that exist.")]

@@ -11,7 +11,7 @@ import typer
 
 from unburn.errors import UnburnError, UsageError
 
-from .options import Device, Models, Overwrite, Precision, Reader, engine_loader, picture_size
+from .options import Device, Effort, Models, Overwrite, Precision, Reader, engine_loader, picture_size
 
 
 def need_drawing() -> None:
@@ -32,6 +32,7 @@ def quality(
     font: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: one that covers ASCII.")] = None,
     seconds: Annotated[float, typer.Option(min=0.5, max=3600, help="How much of each clip to use.")] = 7.6,
     size: Annotated[str, typer.Option(metavar="WxH", help="Of the generated clip.")] = "1280x720",
+    effort: Effort = "standard",
     device: Device = "auto",
     precision: Precision = "auto",
     models: Models = None,
@@ -47,7 +48,9 @@ def quality(
     from unburn.bench.quality.trial import try_case
     from unburn.jobs.staging import refuse_existing
     from unburn.kernels.cache import write_whole
+    from unburn.pipeline.options import effort_named
 
+    level = effort_named(effort)
     if sheet:
         if sheet.suffix.lower() != ".png":
             raise UsageError(f"{sheet}: the sheet is a PNG file, so name it .png")
@@ -58,13 +61,14 @@ def quality(
         face, trials = open_font(font, texts, Path(folder)), []
         engine = engine_loader(device, precision, models, partial(typer.echo, err=True), reader)()
         for clip in footage:
-            trials.append(trial := try_case(engine, cases.burn(clip, texts, face, Path(folder, "burned.mp4"))))
+            case = cases.burn(clip, texts, face, Path(folder, "burned.mp4"))
+            trials.append(trial := try_case(engine, case, level))
             if not as_json:
                 typer.echo(report.table(f"{trial.name}, {trial.frames} frames", report.figures_of(trial)))
     if as_json:
         each = [{"name": trial.name, "frames": trial.frames, **report.figures_of(trial)} for trial in trials]
         machine = describe_machine(engine.backend)
-        typer.echo(json.dumps({"clips": each, "overall": report.overall(trials), "machine": machine}))
+        typer.echo(json.dumps({"effort": level, "clips": each, "overall": report.overall(trials), "machine": machine}))
     elif len(trials) > 1:
         typer.echo(report.table(f"All {len(trials)} clips", report.overall(trials)))
     if sheet:

@@ -15,6 +15,7 @@ from . import exit_status
 from .cluster import Cluster, PartLength, Work, cluster_work
 from .options import (
     Device,
+    Effort,
     End,
     Erase,
     Keep,
@@ -79,6 +80,7 @@ def run(
     regions: Regions = None,
     keep: Keep = None,
     erase: Erase = None,
+    effort: Effort = "standard",
     start: Start = "0",
     end: End = None,
     codec: Annotated[
@@ -111,7 +113,15 @@ def run(
     from .report import Report
 
     options = RunOptions(
-        stream_options(regions or (), erase or (), keep or (), remove or (), clean=not no_video, read=not no_subtitles),
+        stream_options(
+            regions or (),
+            erase or (),
+            keep or (),
+            remove or (),
+            clean=not no_video,
+            read=not no_subtitles,
+            effort=effort,
+        ),
         Encoding(cast("Codec | None", codec), quality, cast("Preset", preset), lossless),
         span_of(start, end),
         split_languages,

@@ -25,7 +25,7 @@ _OWN_KEYS = dict.fromkeys(("name", "source", "sink", "subtitles"), _TEXT)
 _OPTION_KEYS: dict[str, tuple[tuple[type, ...], str]] = {
     **dict.fromkeys(("listen", "reconnect", "read", "split_languages", "overwrite"), _SWITCH),
     **dict.fromkeys(("timeout", "max_latency", "quality", "keyframe_interval"), _NUMBER),
-    **dict.fromkeys(("codec", "preset"), _TEXT),
+    **dict.fromkeys(("effort", "codec", "preset"), _TEXT),
     **dict.fromkeys(("remove", "regions", "keep", "erase"), _AREAS),
     "delay": ((int,), "a whole number"),
     "bitrate": ((int, str), 'a whole number, or text such as "6M"'),

@@ -13,6 +13,8 @@ from unburn.errors import UsageError
 from unburn.media.codec import EncoderSettings, Preset, VideoFormat
 from unburn.media.encoders import ENCODERS
 from unburn.media.pixels import layout
+from unburn.pipeline.erase.interface import Effort
+from unburn.pipeline.options import effort_for
 
 from .packets import TICK
 
@@ -40,6 +42,8 @@ class LiveOptions:
     erase: Sequence[str | Path] = ()
     delay: int = 0
     """Frames of look-ahead."""
+    effort: Effort | None = None
+    """Default: `fast`, or `standard` with a `delay`."""
     max_latency: float = 1.0
     """Frames later than this are dropped; `math.inf` keeps them all."""
     codec: LiveCodec = "h264"
@@ -55,6 +59,7 @@ class LiveOptions:
     overwrite: bool = False
 
     def __post_init__(self) -> None:
+        effort_for(self.effort, self.delay)
         codecs, presets = get_args(LiveCodec), get_args(Preset)
         faults = {
             f"unknown codec {self.codec!r}: choose {', '.join(codecs)}": self.codec not in codecs,

@@ -17,7 +17,8 @@ from unburn.errors import UnburnError, UsageError
 from unburn.jobs.staging import Staging, refuse_existing
 from unburn.media.devices import Codecs
 from unburn.media.threads import consuming, producing
-from unburn.pipeline.options import stream_options
+from unburn.networks.warm_up import warm_up
+from unburn.pipeline.options import effort_for, stream_options
 
 from .addresses import sink_address, source_address
 from .cleaning import Cleaning
@@ -70,6 +71,7 @@ class LiveStream:
         self._work = replace(
             stream_options(options.regions, options.erase, options.keep, options.remove, read=reads),
             delay=options.delay,
+            effort=effort_for(options.effort, options.delay),
             prompt=True,
         )
         self._engine, self._on_cue, self._on_frame = engine, on_cue, on_frame
@@ -161,8 +163,7 @@ class LiveStream:
 
     def _work_through(self, engine: Engine) -> None:
         options, stats, journal, codecs = self._options, self.stats, self._journal, Codecs(engine.backend)
-        for name in ("matte", "restorer"):
-            engine.backend.network(name)  # Now, or the first subtitle would wait for it.
+        warm_up(engine.backend)  # Now, or the first subtitle would wait for it.
         decoded = Decoding(codecs, self.sink.format or "", options, stats, journal).run(self._receiver.items())
         sender = Sender(self.sink, options, stats, journal)
         with (

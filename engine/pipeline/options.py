@@ -56,6 +56,11 @@ def effort_named(name: str) -> Effort:
     return cast(Effort, name)
 
 
+def effort_for(name: str | None, delay: int | None) -> Effort:
+    """By default `fast` where there is no future to see."""
+    return effort_named(("fast" if delay == 0 else "standard") if name is None else name)
+
+
 def _listed(given: Sequence[Given]) -> Sequence[Given]:
     return [cast(Given, given)] if isinstance(given, str | Path) else given
 

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from unburn.media.codec import Codec, Preset
+from unburn.pipeline.erase.interface import Effort
 
 State = Literal["uploaded", "queued", "running", "done", "failed", "cancelled"]
 Task = Literal["clean", "replace", "playable"]
@@ -32,6 +33,11 @@ class Options(Areas):
 
     video: bool = Field(default=True, description="Whether to make the clean video or image.")
     subtitles: bool = Field(default=True, description="Whether to read the subtitles.")
+    effort: Effort = Field(
+        default="standard",
+        description="`fast` restores from earlier frames only, `standard` from the whole shot; `best` takes several "
+        "times as long.",
+    )
     container: Literal["mp4", "mkv", "mov", "webm", "ts"] | None = Field(
         default=None, description="Default: the input's."
     )

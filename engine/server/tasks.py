@@ -84,6 +84,7 @@ def _run(work: Work, options: Options, cues: Path | None = None) -> Result:
         subtitle_track=options.subtitle_track,
         regions=options.region,
         erase=options.erase,
+        effort=options.effort,
         replace=cues,
         font=work.font if cues else None,
         codec=options.codec,

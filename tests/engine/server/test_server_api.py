@@ -184,6 +184,22 @@ def test_jobs_survive_a_restart(engine, tiny, tmp_path, monkeypatch, caplog):
     assert "version 2" in caplog.text and "damaged" in caplog.text and newer.exists() and torn.exists()
 
 
+def test_the_effort_reaches_the_job(api, tiny, efforts):
+    job = api.submit(tiny, effort="best")
+    assert api.finished(job)["options"]["effort"] == "best" and set(efforts) == {"best"}
+    assert "effort" in api("POST", f"{job}/clean", {"effort": "most"}, expect=422).content.decode()
+
+
+def test_a_job_stored_without_an_effort_opens(engine, tiny, tmp_path):
+    with server(engine, tmp_path) as api:
+        job = api.submit(tiny, start=False)
+    record = json.loads((path := tmp_path / job[1:] / "job.json").read_text())
+    del record["job"]["options"]["effort"]
+    path.write_text(json.dumps(record))
+    with server(engine, tmp_path) as api:
+        assert api("GET", job).json["options"]["effort"] == "standard"
+
+
 def test_a_failure_names_the_upload_and_spares_earlier_results(api, tiny, data):
     api.finished(job := api.submit(tiny, name="mine.mp4"))
     api("POST", f"{job}/clean", {"container": "webm", "codec": "h264"})
