@@ -134,3 +134,9 @@ def contiguous_strides(shape: tuple[int, ...], dtype: np.dtype) -> tuple[int, ..
 def is_contiguous(array: DeviceArray | np.ndarray) -> bool:
     steps = zip(array.shape, array.strides, contiguous_strides(array.shape, array.dtype), strict=True)
     return all(size == 1 or stride == expected for size, stride, expected in steps)
+
+
+def expect_shape(array: DeviceArray, shape: tuple[int, ...], planes: int | None = None) -> None:
+    """Kernels do not check their indices, and a stray write would fail far from its cause."""
+    if array.shape[planes is not None :] != shape or (planes is not None and len(array) < planes):
+        raise ValueError(f"Expected shape {shape if planes is None else (planes, *shape)}, not {array.shape}")

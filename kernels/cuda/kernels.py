@@ -4,16 +4,10 @@ from __future__ import annotations
 
 from ..interface import CELL, MATCH_SUMS
 from ..picture import Box, Picture
-from .array import DeviceArray
-from .fill import CudaFillStep
+from .array import DeviceArray, expect_shape
 from .program import TILE
 from .queue import Queue
-
-
-def _expect(array: DeviceArray, shape: tuple[int, ...], planes: int | None = None) -> None:
-    """Kernels do not check their indices, and a stray write would fail far from its cause."""
-    if array.shape[planes is not None :] != shape or (planes is not None and len(array) < planes):
-        raise ValueError(f"Expected shape {shape if planes is None else (planes, *shape)}, not {array.shape}")
+from .restore import CudaRestoreStep
 
 
 def _cells(shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -38,36 +32,36 @@ class CudaKernels(Queue):
 
     def pack(self, picture: Picture, box: Box, out: DeviceArray) -> None:
         cells = box.height // 2, box.width // 2
-        _expect(out, cells, planes=6)
+        expect_shape(out, cells, planes=6)
         self.launch("pack", cells, *picture.planes, out, box.left, box.top, *picture.subsampling, picture.gain)
 
     def composite(self, packed: DeviceArray, hole: DeviceArray, picture: Picture, box: Box) -> None:
         hole = hole[: -(-box.height // 2), : -(-box.width // 2)]
         packed = packed[:, : hole.shape[0], : hole.shape[1]]
-        _expect(packed, hole.shape, planes=6)
+        expect_shape(packed, hole.shape, planes=6)
         place = box.left, box.top, *picture.subsampling
         self.launch("composite", hole.shape, packed, hole, *picture.planes, *place, picture.bits, picture.shift)
 
     def from_rgb(self, rgb: DeviceArray, out: Picture) -> None:
         for plane in out.planes:
-            _expect(rgb, (*plane.shape, 3))
+            expect_shape(rgb, (*plane.shape, 3))
         self.launch("from_rgb", out.y.shape, rgb, *out.planes)
 
     def to_rgb(self, picture: Picture, before: Picture, out: DeviceArray) -> None:
         for plane in (*picture.planes, *before.planes):
-            _expect(out, (*plane.shape, 3))
+            expect_shape(out, (*plane.shape, 3))
         self.launch("to_rgb", picture.y.shape, *picture.planes, *before.planes, out)
 
     def novelty(self, now: DeviceArray, before: DeviceArray, seen: DeviceArray, out: DeviceArray) -> None:
-        _expect(before, now.shape)
-        _expect(seen, now.shape)
-        _expect(out, _cells(now.shape))
+        expect_shape(before, now.shape)
+        expect_shape(seen, now.shape)
+        expect_shape(out, _cells(now.shape))
         self.launch("novelty", now.shape, now, before, seen, out)
 
     def difference(self, first: DeviceArray, second: DeviceArray, hole: DeviceArray, out: DeviceArray) -> None:
-        _expect(first, hole.shape, planes=6)
-        _expect(second, hole.shape, planes=6)
-        _expect(out, _cells(hole.shape))
+        expect_shape(first, hole.shape, planes=6)
+        expect_shape(second, hole.shape, planes=6)
+        expect_shape(out, _cells(hole.shape))
         self.launch("difference", hole.shape, first, second, hole, out)
 
     def threshold(self, source: DeviceArray, level: float, out: DeviceArray) -> None:
@@ -86,18 +80,18 @@ class CudaKernels(Queue):
         cell: int,
         out: DeviceArray,
     ) -> None:
-        _expect(luma, strokes.shape)
-        _expect(template, strokes.shape)
-        _expect(out, (len(out), MATCH_SUMS))
+        expect_shape(luma, strokes.shape)
+        expect_shape(template, strokes.shape)
+        expect_shape(out, (len(out), MATCH_SUMS))
         self.launch("match", (1, len(out) * TILE), luma, template, strokes, out, gain, *ink, cell)
 
     def unshade(self, plane: DeviceArray, slope: float, offset: float, peak: int, step: int) -> None:
         self.launch("unshade", plane.shape, plane, slope, offset, peak, step)
 
     def overlay(self, plane: DeviceArray, clearness: DeviceArray, paint: DeviceArray, peak: int, step: int) -> None:
-        _expect(clearness, plane.shape)
-        _expect(paint, plane.shape)
+        expect_shape(clearness, plane.shape)
+        expect_shape(paint, plane.shape)
         self.launch("overlay", plane.shape, plane, clearness, paint, 1 / (256**plane.dtype.itemsize - 1), peak, step)
 
-    def fill_step(self, rows: int, columns: int) -> CudaFillStep:
-        return CudaFillStep(self, rows, columns)
+    def restore_step(self, rows: int, columns: int) -> CudaRestoreStep:
+        return CudaRestoreStep(self, rows, columns)

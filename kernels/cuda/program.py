@@ -19,11 +19,12 @@ _FILES = (
     "planes.cu",
     "colour.cu",
     "masks.cu",
+    "squares.cuh",
     "pyramid.cuh",
-    "packed.cuh",
+    "sight.cu",
     "motion.cu",
-    "fill.cu",
-    "anchor.cu",
+    "memory.cu",
+    "restore.cu",
 )
 _FORMATS = {"View": f"{VIEW.size}s", "int": "i", "float": "f"}
 

@@ -1,42 +1,13 @@
 """The CUDA form of each pixel operation gives what the CPU form gives."""
 
-import cv2
 import numpy as np
 import pytest
 
-from unburn.kernels.cpu import CpuKernels
 from unburn.kernels.cuda import CudaKernels, program
 from unburn.kernels.interface import CELL, MATCH_SUMS, Kernels
 from unburn.kernels.picture import Box, Picture
 
 FORMATS = ["yuv420", "nv12", "p010", "yuv422p10", "yuv444"]
-# OpenCV 4 warps in steps of 1/32 pixel; OpenCV 5 is exact.
-WARPED = {"within": 0.5, "on_average": 0.02} if cv2.__version__.startswith("4") else {"within": 2e-3}
-
-
-@pytest.fixture
-def agree(request, cuda):
-    """Run `scene(kernels, put)` on both devices and compare the arrays it gives. `put` uploads an array."""
-    if "machine" in request.fixturenames:
-        request.getfixturevalue("machine").whole_blocks = True
-
-    def results(kernels, scene):
-        def put(values):
-            array = kernels.zeros(values.shape, values.dtype)
-            kernels.upload(values, array)
-            return array
-
-        return [kernels.download(array).copy() for array in scene(kernels, put)]
-
-    def compare(scene, within=0.0, on_average=np.inf):
-        expected = results(CpuKernels(), scene)
-        for wanted, given in zip(expected, results(cuda, scene), strict=True):
-            assert given.dtype == wanted.dtype
-            np.testing.assert_allclose(given, wanted, rtol=1e-4 if wanted.dtype == np.float32 else 0, atol=within)
-            assert np.abs(given - wanted.astype(float)).mean() < on_average
-        return expected
-
-    return compare
 
 
 def noise(seed, shape, dtype=np.uint8, peak=255):
@@ -202,78 +173,3 @@ def test_match(agree, name):
         return [sums]
 
     assert agree(scene, within=1e-4)[0].all()
-
-
-def moving_scene(rows, columns, shift):
-    """Two packed pictures of one smooth texture, `shift` full-size pixels apart."""
-    texture = cv2.GaussianBlur(noise(7, (2 * rows + 32, 2 * columns + 32), np.float32), (0, 0), 3)
-    texture = cv2.normalize(texture, None, 20, 235, cv2.NORM_MINMAX).astype(np.uint8)
-    packed = np.zeros((2, 6, rows, columns), np.float32)
-    for out, (down, across) in zip(packed, ((0, 0), shift), strict=True):
-        luma = texture[16 + down :, 16 + across :][: 2 * rows, : 2 * columns]
-        picture = Picture(luma, luma[::2, ::2], 255 - luma[1::2, 1::2])
-        CpuKernels().pack(picture, picture.box, out)
-    return packed
-
-
-@pytest.mark.parametrize(
-    ("rows", "columns", "shift", "hole"),
-    [
-        (32, 64, (3, -5), np.s_[12:19, 10:50]),
-        (48, 32, (0, 0), np.s_[30:, :20]),
-        (16, 16, (-1, 2), np.s_[:4]),
-        (32, 48, None, np.s_[5:29, 3:41]),
-        (16, 32, None, np.s_[:]),
-    ],
-    ids=["moving", "still", "smallest", "no memory", "all hole"],
-)
-def test_fill_step(agree, rows, columns, shift, hole):
-    before, now = moving_scene(rows, columns, shift or (0, 0))
-    holes = np.zeros((rows, columns), np.uint8)
-    holes[hole] = 1
-
-    def scene(kernels, put):
-        step = kernels.fill_step(rows, columns)
-        kernels.upload(now, step.now)
-        kernels.upload(holes, step.hole)
-        if shift:
-            kernels.upload(np.concatenate((before, noise(8, (1, rows, columns), np.float32))), step.memory)
-        kernels.upload(noise(9, step.answer.shape, np.float32) * 2 - 1, step.answer)
-        step.prepare()
-        step.blend()
-        return step.planes, step.result
-
-    agree(scene, **WARPED)
-
-
-def test_motion_that_ends_at_still_ground(agree):
-    (before, now), holes = moving_scene(48, 96, (0, 6)), np.zeros((48, 96), np.uint8)
-    now[:, :, 48:], holes[20:27, 8:88] = before[:, :, 48:] + 0.004 * noise(1, (6, 48, 48), np.float32), 1
-
-    def scene(kernels, put):
-        step = kernels.fill_step(48, 96)
-        kernels.upload(now, step.now)
-        kernels.upload(holes, step.hole)
-        kernels.upload(before, step.memory[:6])
-        step.prepare()
-        return [step.planes]
-
-    speed = agree(scene, **WARPED)[0][0, 23]
-    assert speed[:, :32].mean() > 1.5 > 0.3 > speed[:, 64:].mean()
-
-
-@pytest.mark.parametrize(("shift", "light"), [((2, -4), 0.0), ((0, 0), 0.03), ((1, 1), 0.06)])
-def test_correcting_the_memory_from_an_anchor(agree, shift, light):
-    anchor, truth = moving_scene(48, 64, shift)
-    memory = np.concatenate((truth, np.ones((1, 48, 64), np.float32)))
-    memory[:, 18:27, 6:50] = 0.5
-
-    def scene(kernels, put):
-        step = kernels.fill_step(48, 64)
-        kernels.upload(memory, step.memory)
-        kernels.upload(anchor + light + 0.004 * noise(1, anchor.shape, np.float32), step.anchor)
-        step.correct()
-        return [step.memory]
-
-    (mended,) = agree(scene, **WARPED)
-    assert np.abs(mended[:6] - truth).sum() < 0.9 * np.abs(memory[:6] - truth).sum()

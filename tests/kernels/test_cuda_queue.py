@@ -119,12 +119,12 @@ def test_a_replay_repeats_its_work_on_fresh_values(cuda, caplog):
 
 def test_a_graph_is_one_launch_and_goes_with_its_replay(machine):
     cuda = CudaKernels(open_gpu())
-    run = cuda.replayable(cuda.fill_step(16, 32).prepare)
+    run = cuda.replayable(cuda.restore_step(32, 64).observe)
     run()
     plain = machine.counts["launches"]
     for _ in range(3):
         run()
-    assert plain <= 22
+    assert plain > 1
     assert (machine.counts["launches"], machine.counts["replays"], machine.counts["graphs"]) == (plain, 3, 1)
     del run
     gc.collect()

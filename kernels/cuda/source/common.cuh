@@ -10,6 +10,7 @@ enum Type { UINT8, UINT16, INT32, FLOAT32 };
 __device__ inline int clamp(int value, int low, int high) { return min(max(value, low), high); }
 __device__ inline float clamp(float value, float low, float high) { return fminf(fmaxf(value, low), high); }
 __device__ inline float mix(float from, float to, float share) { return from + (to - from) * share; }
+__device__ inline float squared(float value) { return value * value; }
 
 // As `DeviceArray.argument` packs it. Strides are in bytes.
 struct View {
@@ -68,10 +69,6 @@ __device__ float bilinear(float y, float x, Sample sample) {
                mix(sample(top + 1, left), sample(top + 1, left + 1), x - left), y - top);
 }
 
-__device__ inline float bilinear(const View& view, int plane, float y, float x) {
-    return bilinear(y, x, [&](int row, int column) { return view.nearest(plane, row, column); });
-}
-
 // Where a pixel's centre lies in the same picture with `ratio` times the pixels per side.
 __device__ inline float rescaled(int position, float ratio) { return (position + 0.5f) * ratio - 0.5f; }
 
@@ -94,6 +91,28 @@ __device__ void each_pixel(const View& view, Body body) {
     each(TILE, TILE, [&](int row, int column) {
         const int y = tile_top() + row, x = tile_left() + column;
         if (view.holds(y, x)) body(y, x);
+    });
+}
+
+// Calls `add(y, x, terms)`, with zeros in `terms`, for each pixel of `picture` in this block's tile. Their sums over
+// each cell go to the planes of `out` from `first` on.
+template <int SIDE, int SUMS, class Add>
+__device__ void cell_sums(const View& picture, const View& out, int first, Add add) {
+    constexpr int CELLS = TILE / SIDE;
+    __shared__ float values[SUMS][TILE][TILE];
+    each_pixel(picture, [&](int y, int x) {
+        float terms[SUMS] = {};
+        add(y, x, terms);
+        for (int k = 0; k < SUMS; ++k) values[k][y % TILE][x % TILE] = terms[k];
+    });
+    __syncthreads();
+    each(SUMS, CELLS * CELLS, [&](int k, int place) {
+        const int row = place / CELLS, column = place % CELLS;
+        const int y = blockIdx.y * CELLS + row, x = blockIdx.x * CELLS + column;
+        if (!out.holds(y, x)) return;
+        float sum = 0;
+        for (int n = 0; n < SIDE * SIDE; ++n) sum += values[k][row * SIDE + n / SIDE][column * SIDE + n % SIDE];
+        out.set(first + k, y, x, sum);
     });
 }
 

@@ -1,33 +1,18 @@
 // Stroke masks, and the comparisons that spare the networks their work.
 
-// Writes to `out` the sum of `value(y, x)` over each cell of `picture` in this block's tile.
-template <class Value>
-__device__ void cell_sums(const View& picture, const View& out, Value value) {
-    __shared__ float values[TILE][TILE];
-    each_pixel(picture, [&](int y, int x) { values[y % TILE][x % TILE] = value(y, x); });
-    __syncthreads();
-    each(TILE / CELL, TILE / CELL, [&](int row, int column) {
-        const int y = tile_top() / CELL + row, x = tile_left() / CELL + column;
-        if (!out.holds(y, x)) return;
-        float sum = 0;
-        for (int k = 0; k < CELL * CELL; ++k) sum += values[row * CELL + k / CELL][column * CELL + k % CELL];
-        out.set(y, x, sum);
-    });
-}
-
 KERNEL novelty(View now, View before, View seen, View out) {
-    cell_sums(now, out, [&](int y, int x) {
+    cell_sums<CELL, 1>(now, out, 0, [&](int y, int x, float* count) {
         const float value = now.get(y, x);
-        return (float)(fabsf(now.nearest(0, y, x + 1) - value) > SHARP_EDGE &&
-                       fabsf(seen.get(y, x) - value) > CHANGED && fabsf(before.get(y, x) - value) <= STEADY);
+        *count = fabsf(now.nearest(0, y, x + 1) - value) > SHARP_EDGE && fabsf(seen.get(y, x) - value) > CHANGED &&
+                 fabsf(before.get(y, x) - value) <= STEADY;
     });
 }
 
 KERNEL difference(View first, View second, View hole, View out) {
-    cell_sums(hole, out, [&](int y, int x) {
+    cell_sums<CELL, 1>(hole, out, 0, [&](int y, int x, float* mean) {
         float gap = 0;
         for (int plane = 0; plane < 6; ++plane) gap += fabsf(first(plane, y, x) - second(plane, y, x));
-        return hole.is_set(y, x) ? 0 : gap / (6 * CELL * CELL);
+        *mean = hole.is_set(y, x) ? 0 : gap / (6 * CELL * CELL);
     });
 }
 

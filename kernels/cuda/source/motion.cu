@@ -1,139 +1,136 @@
-// Pyramidal Lucas-Kanade that ignores the holes. `lumas` and `knowns` are pyramids, and `index` is a level of them.
+// Motion by squares, from coarse to fine, measured only on what both pictures really show.
+//
+// At each level, every square takes the best of a few whole fields of motion, and Lucas-Kanade then refines that.
+// `nows` and `others` are pyramids of luma and its trust, and `index` is a level of them. Pooling needs the sums of
+// other tiles, so each launch pools what the one before it has summed. A flow's plane 0 is across, and plane 1 down.
 
-enum LumaPlane { CURRENT, PREVIOUS };
-constexpr int TERMS = 5;
+enum Field { STILL, GUESSED, FIRST_TRIED };
+enum Term { XX, XY, YY, XE, YE, TERMS };
+constexpr int SEARCH_WIDTH = 2 * SEARCH_COLUMNS + 1;
+constexpr int MOST_FIELDS = FIRST_TRIED + (2 * SEARCH_ROWS + 1) * SEARCH_WIDTH;
 
-// The mean of a near neighbourhood plus a little of a wide one, with zeros beyond the edge. Lives in shared memory.
-template <int PLANES>
-struct Neighbourhood {
-    static constexpr int NEAR_ROWS = 5, NEAR_COLUMNS = 7, WIDE_ROWS = 7, WIDE_COLUMNS = 15;
-    static constexpr int ROWS = TILE + WIDE_ROWS - 1, COLUMNS = TILE + WIDE_COLUMNS - 1;
-    float row_sums[PLANES][ROWS + NEAR_ROWS - 1][COLUMNS], nearby[PLANES][ROWS][COLUMNS];
+struct Offset {
+    float across, down;
 
-    __device__ void gather(const View& source) {
-        const int top = tile_top() - WIDE_ROWS / 2, left = tile_left() - WIDE_COLUMNS / 2;
-        each(ROWS + NEAR_ROWS - 1, COLUMNS, [&](int row, int column) {
-            for (int k = 0; k < PLANES; ++k)
-                row_sums[k][row][column] =
-                    box_mean(source, k, top - NEAR_ROWS / 2 + row, left + column, 1, NEAR_COLUMNS);
-        });
-        __syncthreads();
-        each(ROWS, COLUMNS, [&](int row, int column) {
-            for (int k = 0; k < PLANES; ++k) {
-                float sum = 0;
-                for (int n = 0; n < NEAR_ROWS; ++n) sum += row_sums[k][row + n][column];
-                nearby[k][row][column] = source.holds(top + row, left + column) ? sum / NEAR_ROWS : 0;
-            }
-        });
-        __syncthreads();
-        each(ROWS, TILE, [&](int row, int column) {
-            for (int k = 0; k < PLANES; ++k) {
-                float sum = 0;
-                for (int n = 0; n < WIDE_COLUMNS; ++n) sum += nearby[k][row][column + n];
-                row_sums[k][row][column] = sum;
-            }
-        });
-        __syncthreads();
-    }
+    __device__ float length() const { return fabsf(across) + fabsf(down); }
+};
 
-    __device__ float at(int k, int y, int x) const {
-        const int row = y % TILE, column = x % TILE;
-        float sum = 0;
-        for (int n = 0; n < WIDE_ROWS; ++n) sum += row_sums[k][row + n][column];
-        return nearby[k][row + WIDE_ROWS / 2][column + WIDE_COLUMNS / 2] + 0.02f * sum / (WIDE_ROWS * WIDE_COLUMNS);
+__device__ inline Offset offset_at(const View& flow, int y, int x, float gain = 1) {
+    return {flow(0, y, x) * gain, flow(1, y, x) * gain};
+}
+
+__device__ inline void set_offset(const View& flow, int y, int x, Offset offset) {
+    flow(0, y, x) = offset.across;
+    flow(1, y, x) = offset.down;
+}
+
+// The fraction comes from the offset alone: a float position is too coarse at the far side of a large picture.
+template <class Sample>
+__device__ float shifted(int y, int x, Offset offset, Sample sample) {
+    return bilinear(offset.down, offset.across, [&](int row, int column) { return sample(y + row, x + column); });
+}
+
+struct Moved {
+    float value, trust;
+
+    // What lies outside the picture has no trust.
+    __device__ Moved(const View& other, int y, int x, Offset offset) {
+        value = shifted(y, x, offset, [&](int row, int column) { return other.nearest(VALUE, row, column); });
+        const float down = floorf(offset.down), across = floorf(offset.across);
+        const int top = y + (int)down, left = x + (int)across;
+        const bool seen = top >= -1 && top < other.rows && left >= -1 && left < other.columns;
+        const int row = top + (offset.down - down > 0.5f), column = left + (offset.across - across > 0.5f);
+        trust = seen ? other.nearest(KNOWN, row, column) : 0;
     }
 };
 
-// `coarse` enlarged to the size of `fine`.
-__device__ inline float enlarged(const View& coarse, const View& fine, int plane, int y, int x) {
-    const float ratio = (float)coarse.rows / fine.rows;
-    return bilinear(coarse, plane, rescaled(y, ratio), rescaled(x, ratio));
+// One field's motion at a square. `parent` is the flow of the level above, and is not read at the coarsest.
+__device__ inline Offset tried(const View& guess, const View& parent, int index, int field, int y, int x) {
+    const int step = 1 << index, k = field - FIRST_TRIED;
+    if (field == STILL) return {0, 0};
+    if (field == GUESSED) return offset_at(guess, y * step + step / 2, x * step + step / 2, 0.5f / step);
+    if (index == MOTION_LEVELS - 1)
+        return {float(k % SEARCH_WIDTH - SEARCH_COLUMNS), float(k / SEARCH_WIDTH - SEARCH_ROWS)};
+    // A square at the edge of a moving thing may belong with its parent's neighbour.
+    const int row = y + 3 * ((k == 4) - (k == 3)), column = x + 3 * ((k == 2) - (k == 1));
+    return offset_at(parent, clamp(row / 2, 0, parent.rows - 1), clamp(column / 2, 0, parent.columns - 1), 2);
 }
 
-// Per 2x2 cell, how much better no motion explains the picture than `flow` times `gain` does.
-KERNEL motion_compare(View lumas, View knowns, View flow, View gains, int index, float gain) {
-    const View luma = level(lumas, index), known = level(knowns, index);
-    each_pixel(gains, [&](int row, int column) {
-        float sum = 0;
-        for (int n = 0; n < 4; ++n) {
-            const int y = 2 * row + n / 2, x = 2 * column + n % 2;
-            if (known(0, y, x) <= 0.99f) continue;
-            auto error = [&](float before) { return fminf(fabsf(luma(CURRENT, y, x) - before), 0.1f); };
-            const float across = gain * enlarged(flow, luma, 0, y, x), down = gain * enlarged(flow, luma, 1, y, x);
-            sum += error(bilinear(luma, PREVIOUS, y + down, x + across)) - error(luma(PREVIOUS, y, x));
-        }
-        gains(0, row, column) = sum / 4;
+// Lucas-Kanade's equations for the squares of this tile, about `flow`.
+__device__ inline void sum_terms(const View& now, const View& other, const View& flow, const View& out) {
+    cell_sums<SQUARE, TERMS>(now, out, 0, [&](int y, int x, float* terms) {
+        const Offset offset = offset_at(flow, y / SQUARE, x / SQUARE);
+        const Moved moved(other, y, x, offset);
+        const float gx = (now.nearest(VALUE, y, x + 1) - now.nearest(VALUE, y, x - 1)) / 2;
+        const float gy = (now.nearest(VALUE, y + 1, x) - now.nearest(VALUE, y - 1, x)) / 2;
+        const float miss = now(VALUE, y, x) - moved.value;
+        const float weight = (squared(now(KNOWN, y, x)) * moved.trust + 1e-4f) / (1 + squared(miss) * 0.003f);
+        terms[XX] = weight * (gx * gx + 0.5f);
+        terms[XY] = weight * gx * gy;
+        terms[YY] = weight * (gy * gy + 0.5f);
+        terms[XE] = weight * gx * miss + terms[XX] * offset.across + terms[XY] * offset.down;
+        terms[YE] = weight * gy * miss + terms[XY] * offset.across + terms[YY] * offset.down;
     });
 }
 
-KERNEL motion_judge(View gains, View stillness) {
-    __shared__ Neighbourhood<1> around;
-    around.gather(gains);
-    each_pixel(gains, [&](int y, int x) { stillness(0, y, x) = around.at(0, y, x); });
-}
-
-// Sets up one pass. `start` is `flow` times `gain` at this level, and zero where `stillness` is above 0 if `judged`.
-// `terms` are the normal equations around it, averaged down to their own size.
-KERNEL motion_terms(View lumas, View knowns, View flow, View stillness, View start, View terms, int index, int judged,
-                    float gain, float damping) {
-    __shared__ float warped[TILE + 2][TILE + 2], products[TERMS][TILE][TILE];
-    const View luma = level(lumas, index), knowing = level(knowns, index);
-    auto offset = [&](int axis, int y, int x) {
-        if (!gain || (judged && enlarged(stillness, luma, 0, y, x) > 0)) return 0.f;
-        return gain * enlarged(flow, luma, axis, y, x);
-    };
-    each(TILE + 2, TILE + 2, [&](int row, int column) {
-        const int y = clamp(tile_top() - 1 + row, 0, luma.rows - 1);
-        const int x = clamp(tile_left() - 1 + column, 0, luma.columns - 1);
-        warped[row][column] = bilinear(luma, PREVIOUS, y + offset(1, y, x), x + offset(0, y, x));
+// Steps this tile's squares of `flow` towards the solution of the pooled equations.
+__device__ inline void solve(const View& terms, const View& flow) {
+    __shared__ float around[SQUARES][SQUARES][TERMS];
+    each_square(flow, TERMS,
+                [&](int k, int y, int x) { around[y % SQUARES][x % SQUARES][k] = pooled(terms, k, y, x, 2); });
+    __syncthreads();
+    each_square(flow, [&](int y, int x) {
+        const float* sums = around[y % SQUARES][x % SQUARES];
+        const float determinant = sums[XX] * sums[YY] - sums[XY] * sums[XY] + 1e-20f;
+        flow(0, y, x) += clamp((sums[YY] * sums[XE] - sums[XY] * sums[YE]) / determinant - flow(0, y, x), -1.5f, 1.5f);
+        flow(1, y, x) += clamp((sums[XX] * sums[YE] - sums[XY] * sums[XE]) / determinant - flow(1, y, x), -1.5f, 1.5f);
     });
     __syncthreads();
-    each_pixel(luma, [&](int y, int x) {
-        const int row = y % TILE, column = x % TILE;
-        const float u = start(0, y, x) = offset(0, y, x), v = start(1, y, x) = offset(1, y, x);
-        const float gx = (warped[row + 1][column + 2] - warped[row + 1][column]) / 2;
-        const float gy = (warped[row + 2][column + 1] - warped[row][column + 1]) / 2;
-        const float error = luma(CURRENT, y, x) - warped[row + 1][column + 1], known = knowing(0, y, x);
-        const float weight = known * known / (1 + (error / 0.06f) * (error / 0.06f)) + 1e-3f;
-        const float target = error + gx * u + gy * v;
-        const float values[TERMS] = {gx * gx + damping, gx * gy, gy * gy + damping, gx * target + damping * u,
-                                     gy * target + damping * v};
-        for (int k = 0; k < TERMS; ++k) products[k][row][column] = values[k] * weight;
+}
+
+// One block per tile and field. `misses` gets two planes for each field: its cost, and the weight behind that.
+KERNEL motion_try(View nows, View others, View guess, View parent, View misses, int index) {
+    const View now = level(nows, index), other = level(others, index);
+    cell_sums<SQUARE, 2>(now, misses, 2 * blockIdx.z, [&](int y, int x, float* terms) {
+        const Moved moved(other, y, x, tried(guess, parent, index, blockIdx.z, y / SQUARE, x / SQUARE));
+        const float known = squared(now(KNOWN, y, x)), weight = known * moved.trust;
+        terms[0] = weight * fminf(fabsf(now(VALUE, y, x) - moved.value), 30) + 0.3f * (known - weight);
+        terms[1] = weight;
+    });
+}
+
+KERNEL motion_choose(View nows, View others, View guess, View parent, View misses, View flow, View terms, int index) {
+    __shared__ float costs[MOST_FIELDS][SQUARES][SQUARES];
+    const int fields = misses.planes / 2;
+    assert(fields <= MOST_FIELDS);
+    each_square(flow, fields, [&](int field, int y, int x) {
+        float cost = pooled(misses, 2 * field, y, x, 2) / (pooled(misses, 2 * field + 1, y, x, 2) + 1e-3f);
+        if (index == MOTION_LEVELS - 1 && field >= FIRST_TRIED)
+            cost *= 1 + 0.05f * tried(guess, parent, index, field, y, x).length();
+        costs[field][y % SQUARES][x % SQUARES] = cost;
     });
     __syncthreads();
-    const int cell = luma.rows / terms.rows, side = TILE / cell;
-    each(TERMS, side * side, [&](int k, int place) {
-        const int row = place / side, column = place % side;
-        const int y = blockIdx.y * side + row, x = blockIdx.x * side + column;
-        if (!terms.holds(y, x)) return;
-        float sum = 0;
-        for (int n = 0; n < cell * cell; ++n) sum += products[k][row * cell + n / cell][column * cell + n % cell];
-        terms(k, y, x) = sum * 1e3f / (cell * cell);
+    each_square(flow, [&](int y, int x) {
+        int best = STILL;
+        for (int field = 1; field < fields; ++field)
+            if (costs[field][y % SQUARES][x % SQUARES] < costs[best][y % SQUARES][x % SQUARES]) best = field;
+        set_offset(flow, y, x, tried(guess, parent, index, best, y, x));
     });
+    __syncthreads();
+    sum_terms(level(nows, index), level(others, index), flow, terms);
 }
 
-__device__ inline void advance(const View& start, const View& flow, int axis, int y, int x, float solution) {
-    flow(axis, y, x) = start(axis, y, x) + clamp(solution - start(axis, y, x), -1.5f, 1.5f);
+KERNEL motion_refine(View nows, View others, View terms, View flow, View next_terms, int index) {
+    solve(terms, flow);
+    sum_terms(level(nows, index), level(others, index), flow, next_terms);
 }
 
-// Where the equations have the flow's size, it also advances the flow.
-KERNEL motion_solve(View terms, View solved, View start, View flow) {
-    __shared__ Neighbourhood<TERMS> around;
-    around.gather(terms);
-    each_pixel(terms, [&](int y, int x) {
-        const float a = around.at(0, y, x), b = around.at(1, y, x), c = around.at(2, y, x);
-        const float p = around.at(3, y, x), q = around.at(4, y, x), determinant = a * c - b * b + 1e-14f;
-        solved(0, y, x) = (c * p - b * q) / determinant;
-        solved(1, y, x) = (a * q - b * p) / determinant;
-        if (terms.rows == flow.rows)
-            for (int axis = 0; axis < 2; ++axis) advance(start, flow, axis, y, x, solved(axis, y, x));
-    });
-}
-
-// Motion up to `slowest` counts as none.
-KERNEL motion_advance(View solved, View start, View flow, float slowest) {
-    each_pixel(flow, [&](int y, int x) {
-        for (int axis = 0; axis < 2; ++axis) advance(start, flow, axis, y, x, enlarged(solved, flow, axis, y, x));
-        if (fabsf(flow(0, y, x)) + fabsf(flow(1, y, x)) <= slowest) flow(0, y, x) = flow(1, y, x) = 0;
+// A level's last step. At the finest, `out` gets the flow in pixels of the full size.
+KERNEL motion_finish(View terms, View flow, View out, int index) {
+    solve(terms, flow);
+    if (index) return;
+    each_square(flow, [&](int y, int x) {
+        // Resampling a still picture would only blur it.
+        set_offset(out, y, x, offset_at(flow, y, x, offset_at(flow, y, x).length() > 0.04f ? 2 : 0));
     });
 }

@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+
+from unburn.kernels.cpu import CpuKernels
+
+
+@pytest.fixture
+def agree(request, cuda):
+    """Run `scene(kernels, put)` on both devices and compare the arrays it gives. `put` uploads an array."""
+    if "machine" in request.fixturenames:
+        request.getfixturevalue("machine").whole_blocks = True
+
+    def results(kernels, scene):
+        def put(values):
+            array = kernels.zeros(values.shape, values.dtype)
+            kernels.upload(values, array)
+            return array
+
+        return [kernels.download(array).copy() for array in scene(kernels, put)]
+
+    def compare(scene, within=0.0, on_average=np.inf):
+        expected = results(CpuKernels(), scene)
+        for wanted, given in zip(expected, results(cuda, scene), strict=True):
+            assert given.dtype == wanted.dtype
+            np.testing.assert_allclose(given, wanted, rtol=1e-4 if wanted.dtype == np.float32 else 0, atol=within)
+            assert np.abs(given - wanted.astype(float)).mean() < on_average
+        return expected
+
+    return compare
