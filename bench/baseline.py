@@ -12,7 +12,7 @@ from statistics import median
 import numpy as np
 
 from unburn.errors import UsageError
-from unburn.kernels.interface import FILL_PLANES
+from unburn.kernels.interface import RESTORE_PLANES
 from unburn.networks.hosted import paper_graph
 from unburn.networks.interface import READER_ROWS, Backend, NetworkName
 from unburn.networks.models import SIGNATURES, Models, Shape
@@ -67,8 +67,8 @@ def compare(paper: Backend, ours: Backend, width: int, height: int, seconds: flo
     return [
         timing("detect", "detector", packed(6, scale, scale)),
         timing("read a line", "reader", (1, 1, READER_ROWS, _LINE_COLUMNS)),
-        timing("fill a window", "filler", packed(FILL_PLANES, *_WINDOW_SHARES)),
-        timing("fill the frame", "filler", packed(FILL_PLANES, 1, 1), both=False),
+        timing("fill a window", "restorer", packed(RESTORE_PLANES, *_WINDOW_SHARES)),
+        timing("fill the frame", "restorer", packed(RESTORE_PLANES, 1, 1), both=False),
     ]
 
 

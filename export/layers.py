@@ -1,4 +1,4 @@
-"""Building blocks of the three networks."""
+"""Building blocks of the networks."""
 
 from __future__ import annotations
 

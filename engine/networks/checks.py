@@ -56,7 +56,7 @@ def self_check(
 ) -> None:
     """Compare `network` with the CPU's `reference` on a drawn subtitle: run plainly, and then replayed."""
     signature = signature_of(name, model)
-    source = _drawn_input(name, model.stem, signature)
+    source = _drawn_input(name, model.stem, signature, kernels)
     expected = outputs_of(reference, name, CpuKernels(), source, model)
     given = kernels.zeros(source.shape, np.float32)
     kernels.upload(source, given)
@@ -73,7 +73,7 @@ def self_check(
             raise UnburnError(f"its {name} fails the self-check, differing from the CPU's by {gap:.0%}")
 
 
-def _drawn_input(name: NetworkName, stem: str, signature: Signature) -> np.ndarray:
+def _drawn_input(name: NetworkName, stem: str, signature: Signature, kernels: Kernels) -> np.ndarray:
     rows, columns = READER_ROWS, 128
     luma = np.tile(np.linspace(40, 160, columns).astype(np.uint8), (rows, 1))
     clean = luma.copy()
@@ -83,24 +83,30 @@ def _drawn_input(name: NetworkName, stem: str, signature: Signature) -> np.ndarr
         line = np.full((1, channels, height, columns * height // rows), 0.5, np.float32)
         line[0, 0] = cv2.resize(luma, line.shape[:1:-1]) / 255
         return line
-    burned, kernels = _packed(luma), CpuKernels()
+    burned = _packed(luma)
     if name in ("detector", "spotter"):
         return ctpn_input(burned) if stem == "ctpn" else burned[None]
     strokes = luma != clean
     if stem == "edgeconnect":
         hole = np.zeros(burned.shape[1:], np.uint8)
-        kernels.widen(strokes.view(np.uint8), 1, hole)
+        CpuKernels().widen(strokes.view(np.uint8), 1, hole)
         return edgeconnect_input(burned, hole)
     if name == "matte":
         return Appearances(burned, _packed(clean)).planes(strokes)[None]
-    step, memory = kernels.restore_step(rows, columns), Memory.empty(kernels, rows, columns)
-    step.now[...] = _packed(clean)
+    return _restorer_input(kernels, burned, _packed(clean), strokes)
+
+
+def _restorer_input(kernels: Kernels, burned: np.ndarray, clean: np.ndarray, strokes: np.ndarray) -> np.ndarray:
+    """Laid out on the device, which spares a GPU's host from compiling the CPU's step."""
+    step, memory = kernels.restore_step(*strokes.shape), Memory.empty(kernels, *strokes.shape)
+    kernels.upload(clean, step.now)
     step.observe()
-    step.remember(Memory.empty(kernels, rows, columns), memory)
-    step.now[...], step.matte[...] = burned, strokes
+    step.remember(Memory.empty(kernels, *strokes.shape), memory)
+    kernels.upload(burned, step.now)
+    kernels.upload(np.stack((strokes, strokes), dtype=np.float32), step.matte)
     step.observe()
     step.prepare([memory] * 4)
-    return step.planes
+    return kernels.download(step.planes)
 
 
 def _packed(luma: np.ndarray) -> np.ndarray:

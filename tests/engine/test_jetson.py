@@ -93,7 +93,7 @@ def test_the_self_test_fails_when_an_orin_falls_back(orin, brief, tmp_path, monk
 
 
 def test_weights_without_ranges_run_in_fp16_on_an_orin(orin, tmp_path):
-    shutil.copy(SHIPPED / "filler.onnx", tmp_path)
+    shutil.copy(SHIPPED / "restorer.onnx", tmp_path)
     assert open_backend(models=tmp_path).precision == "fp16"
 
 

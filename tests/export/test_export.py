@@ -1,5 +1,7 @@
 """PyTorch modules go to ONNX and back, and every export is what PyTorch computes."""
 
+from functools import partial
+
 import numpy as np
 import onnx
 import pytest
@@ -36,12 +38,14 @@ def bundle(torch, real_inputs, monkeypatch):
 
 @pytest.mark.parametrize("name", SIGNATURES)
 def test_a_network_of_other_widths_is_saved_run_and_loaded(torch, tmp_path, name):
-    from unburn.export.networks import Detector, Filler, Reader
+    from unburn.export.networks import Detector, Matte, Reader, Restorer
     from unburn.export.weights import load_network, save_network
 
     torch.manual_seed(0)
     widths = (4, 8, 12, 16)
-    network = {"detector": Detector(widths), "reader": Reader("a \r界", widths), "filler": Filler(widths)}[name]
+    network = {"detector": Detector, "reader": partial(Reader, "a \r界"), "matte": Matte, "restorer": Restorer}[name](
+        widths
+    )
     source = torch.rand(2, SIGNATURES[name].smallest[1], 32, 48)
     for parameter in network.parameters():
         parameter.data += 0.05 * torch.randn_like(parameter)
@@ -60,11 +64,11 @@ def test_a_network_of_other_widths_is_saved_run_and_loaded(torch, tmp_path, name
 
 
 def test_diverged_weights_are_not_saved(torch, tmp_path):
-    from unburn.export.networks import Filler
+    from unburn.export.networks import Restorer
     from unburn.export.weights import save_network
 
-    network = Filler((4, 4, 4, 4))
-    network.stem.bias.data[0] = np.nan
+    network = Restorer((4, 4, 4, 4))
+    network.stem[0].bias.data[0] = np.nan
     with pytest.raises(ValueError, match="does not fit FP16"):
         save_network(network, tmp_path)
     assert not list(tmp_path.iterdir())
@@ -85,7 +89,7 @@ def test_the_command_writes_checked_graphs_and_replaces_nothing(bundle, tmp_path
 
     arguments = ["export", "-o", str(tmp_path), "--no-engines"]
     result = CliRunner().invoke(app, arguments, catch_exceptions=False)
-    assert result.output.count("of PyTorch") == 6
+    assert result.output.count("of PyTorch") == 8
     for kind, element in (("fp16", onnx.TensorProto.FLOAT16), ("fp32", onnx.TensorProto.FLOAT)):
         for name in SIGNATURES:
             graph = onnx.load(tmp_path / f"{name}.{kind}.onnx").graph
@@ -109,5 +113,5 @@ def test_an_export_that_differs_is_not_written(bundle, tmp_path, monkeypatch):
 def test_engines_are_run_before_they_are_written(bundle, gpu, tmp_path):
     done = list(bundle.export_all(tmp_path, Models.open(), ["fp16"], bundle.engine_builder(None)))
     engines = [export for export in done if export.path.suffix == ".engine"]
-    assert len(engines) == 3
+    assert len(engines) == 4
     assert all(export.path.stat().st_size and export.difference is not None for export in engines)

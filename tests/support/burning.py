@@ -54,7 +54,7 @@ def panning(count, speed=1.3, size=SIZE, seed=0):
 
 
 def pebbles(count, speed=0.0, seed=0):
-    """Detail that no filler could guess."""
+    """Detail that no restorer could guess."""
     noise = np.random.default_rng(seed).integers(50, 190, (SIZE[1] // 6, SIZE[0] // 3, 1), np.uint8).repeat(3, 2)
     scene = cv2.resize(noise, None, fx=6, fy=6, interpolation=cv2.INTER_CUBIC)
     return [cv2.getRectSubPix(scene, SIZE, ((SIZE[0] - 1) / 2 + speed * i, (SIZE[1] - 1) / 2)) for i in range(count)]

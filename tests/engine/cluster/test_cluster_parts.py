@@ -240,7 +240,7 @@ def test_a_workers_kind_follows_its_weights(bench, tmp_path):
 
     models = shutil.copytree(SHIPPED, tmp_path / "models")
     assert Workbench(EngineChoice("cpu", models=models)).kind == bench.kind
-    with (models / "filler.int8.json").open("a") as ranges:
+    with (models / "restorer.int8.json").open("a") as ranges:
         ranges.write("\n")
     assert Workbench(EngineChoice("cpu", models=models)).kind != bench.kind
 

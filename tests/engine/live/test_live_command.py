@@ -123,7 +123,7 @@ def test_many_streams_with_metrics_and_one_that_fails(peers, talk, tmp_path):
     assert now["frames_out_total", "film"] == now["latency_seconds_count", "film", "total"] == 30
     assert [now["running", name] for name in ("news", "stream-2", "away")] == [1, 0, 1]
     assert [now["connected", name, "source"] for name in ("news", "away")] == [1, 0]
-    assert now["batches_total", "1", "filler"] > 0 and ("batches_total", "4", "detector") in now
+    assert now["batches_total", "1", "restorer"] > 0 and ("batches_total", "4", "detector") in now
     command.terminate()
     out, said = (text.decode() for text in command.communicate(timeout=live.PATIENCE))
     assert command.returncode == 1 and KEY not in out + said and "stream-2: junk.ts: cannot be opened" in said

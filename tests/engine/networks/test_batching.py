@@ -15,7 +15,7 @@ import unburn
 from unburn.bench.latency.sweep import write_feed
 from unburn.bench.scenes import pictures
 from unburn.cli import main
-from unburn.kernels.interface import FILL_ANSWERS, FILL_PLANES
+from unburn.kernels.interface import RESTORE_ANSWERS, RESTORE_PLANES
 from unburn.networks import batching, open_backend
 from unburn.networks.backend import GPU_RUNNERS
 from unburn.networks.batching import batched
@@ -34,7 +34,7 @@ def in_threads(work, items):
         return list(threads.map(work, items))
 
 
-def together(backend, name="filler"):
+def together(backend, name="restorer"):
     return sum(runs for size, runs in backend.batches[name].items() if size > 1)
 
 
@@ -42,9 +42,10 @@ def caller(backend, columns=16):
     """One stream's binding: from its input to its answer."""
     kernels = backend.kernels.fork()
     staged, source, answer = (
-        kernels.zeros((1, planes, 16, columns), np.float32) for planes in (FILL_PLANES, FILL_PLANES, FILL_ANSWERS)
+        kernels.zeros((1, planes, 16, columns), np.float32)
+        for planes in (RESTORE_PLANES, RESTORE_PLANES, RESTORE_ANSWERS)
     )
-    run = backend.network("filler").bind(kernels, source, [answer])
+    run = backend.network("restorer").bind(kernels, source, [answer])
 
     def call(values):
         kernels.upload(np.asarray(values, np.float32), staged)
@@ -62,7 +63,7 @@ class Echo:
         def run():
             if source.min() < 0:
                 raise RuntimeError("negative")
-            outputs[0][...] = source[:, :FILL_ANSWERS]
+            outputs[0][...] = source[:, :RESTORE_ANSWERS]
 
         return run
 
@@ -70,7 +71,7 @@ class Echo:
 @pytest.fixture
 def echoing(engine):
     networks = engine.backend.network
-    return replace(engine.backend, network=lambda name: Echo() if name == "filler" else networks(name))
+    return replace(engine.backend, network=lambda name: Echo() if name == "restorer" else networks(name))
 
 
 def cleaned(engine, *videos):
@@ -115,13 +116,13 @@ def test_each_runner_gives_each_stream_its_own_answer(only_runner, runner, caplo
     only_runner(runner)
     plain = open_backend("cuda")
     backend = batched(plain, 3, 200)
-    inputs = np.random.default_rng(1).random((3, 2, 1, FILL_PLANES, 16, 16), np.float32)
-    answers = [[outputs_of(plain.network("filler"), "filler", plain.kernels, one) for one in own] for own in inputs]
+    inputs = np.random.default_rng(1).random((3, 2, 1, RESTORE_PLANES, 16, 16), np.float32)
+    answers = [[outputs_of(plain.network("restorer"), "restorer", plain.kernels, one) for one in own] for own in inputs]
 
     def stream(number):
         call = caller(backend)
-        for turn in turns(lambda: backend.batches["filler"][3] >= 3):  # Run plainly, captured, and replayed.
-            assert disagreement("filler", answers[number][turn % 2], [call(inputs[number, turn % 2])]) < 0.02
+        for turn in turns(lambda: backend.batches["restorer"][3] >= 3):  # Run plainly, captured, and replayed.
+            assert disagreement("restorer", answers[number][turn % 2], [call(inputs[number, turn % 2])]) < 0.02
 
     in_threads(stream, range(3))
     assert "could not be captured" not in caplog.text
@@ -131,7 +132,7 @@ def test_batches_are_the_default_only_for_several_streams_on_a_gpu(machine, engi
     on_gpu = open_backend("cuda")
     assert batched(engine.backend, 4) is engine.backend
     assert batched(on_gpu, 1) is batched(on_gpu, 1, 5) is batched(on_gpu, 4, 0) is on_gpu
-    assert set(batched(on_gpu, 4).batches) == {"detector", "filler"}
+    assert set(batched(on_gpu, 4).batches) == {"detector", "restorer"}
 
 
 def test_a_call_waits_only_for_a_stream_that_is_due_and_only_within_the_bound(echoing, monkeypatch):
@@ -158,7 +159,7 @@ def test_a_call_waits_only_for_a_stream_that_is_due_and_only_within_the_bound(ec
         assert waited(narrow, 118) == [], "it has another shape"
         assert waited(mine, 118) == [0.003]
         assert waited(mine, 170) == [], "it has stopped"
-    assert backend.batches["filler"] == {1: 7, 2: 0}
+    assert backend.batches["restorer"] == {1: 7, 2: 0}
 
 
 def test_an_error_or_a_stop_in_one_stream_leaves_the_others_alone(echoing, caplog):
@@ -171,7 +172,7 @@ def test_an_error_or_a_stop_in_one_stream_leaves_the_others_alone(echoing, caplo
             for turn in turns(until):
                 assert (call(4 * turn + number) == 4 * turn + number).all()
 
-        go_on(lambda: backend.batches["filler"][4])
+        go_on(lambda: backend.batches["restorer"][4])
         if number == 0:
             with pytest.raises(RuntimeError, match="negative"):
                 call(-1)
@@ -199,12 +200,12 @@ def test_when_batches_keep_failing_the_streams_go_on_singly(echoing, monkeypatch
 def test_a_network_that_is_wrong_in_batches_runs_without(engine, caplog):
     class Mixing:
         def bind(self, kernels, source, outputs):
-            return lambda: np.copyto(outputs[0], source[:1, :FILL_ANSWERS] * len(source))
+            return lambda: np.copyto(outputs[0], source[:1, :RESTORE_ANSWERS] * len(source))
 
     networks = engine.backend.network
-    backend = replace(engine.backend, network=lambda name: Mixing() if name == "filler" else networks(name))
+    backend = replace(engine.backend, network=lambda name: Mixing() if name == "restorer" else networks(name))
     assert set(batched(backend, 2, 3).batches) == {"detector"}
-    assert "The filler runs without batches" in caplog.text
+    assert "The restorer runs without batches" in caplog.text
 
 
 def test_the_latency_report_counts_batches(tmp_path, capsys):
@@ -213,4 +214,4 @@ def test_the_latency_report_counts_batches(tmp_path, capsys):
     assert main([*arguments, "--batch-wait-ms", "nan"]) == 2
     assert main([*arguments, "--batch-wait-ms", "20"]) == 0
     batches = json.loads(capsys.readouterr().out)["cases"][0]["runs"][0]["batches"]
-    assert list(batches["filler"]) == ["1", "2"] and sum(batches["filler"].values())
+    assert list(batches["restorer"]) == ["1", "2"] and sum(batches["restorer"].values())

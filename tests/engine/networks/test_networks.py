@@ -14,7 +14,7 @@ from unburn.networks.backend import GPU_RUNNERS
 from unburn.networks.checks import TOLERANCES, disagreement, outputs_of
 from unburn.networks.models import SHIPPED, SIGNATURES
 
-SHAPES = {"detector": (1, 6, 24, 40), "reader": (1, 1, 32, 52), "filler": (1, 24, 16, 48)}
+SHAPES = {"detector": (1, 6, 24, 40), "reader": (1, 1, 32, 52), "matte": (1, 33, 16, 48), "restorer": (1, 64, 16, 48)}
 
 
 @pytest.fixture(scope="module")
@@ -48,16 +48,16 @@ def test_the_shipped_files_are_small():
 
 
 def test_the_cpu_needs_neither_onnx_nor_torch_with_a_warm_cache():
-    open_backend("cpu").network("filler")
-    code = "import sys, unburn.networks as n; n.open_backend('cpu').network('filler'); print(*sys.modules)"
+    open_backend("cpu").network("restorer")
+    code = "import sys, unburn.networks as n; n.open_backend('cpu').network('restorer'); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "onnxruntime" in loaded
-    assert not {"onnx", "torch", "pycuda", "tensorrt", "cuda"} & set(loaded)
+    assert not {"numba", "onnx", "torch", "pycuda", "tensorrt", "cuda"} & set(loaded)
 
 
 def test_buffers_that_a_runner_would_overrun_are_refused(cpu):
-    source, network = source_for("filler"), cpu.network("filler")
-    for answer in (np.zeros((1, 8, 16, 32), np.float32), np.zeros((1, 8, 16, 96), np.float32)[..., ::2]):
+    source, network = source_for("restorer"), cpu.network("restorer")
+    for answer in (np.zeros((1, 14, 16, 32), np.float32), np.zeros((1, 14, 16, 96), np.float32)[..., ::2]):
         with pytest.raises(ValueError, match="`answer` must be contiguous float32"):
             network.bind(cpu.kernels, source, [answer])
 
@@ -78,15 +78,26 @@ def test_a_choice_that_cannot_be_met_is_an_error(arguments, message):
 
 
 def test_a_models_folder_replaces_only_what_it_holds(cpu, tmp_path):
-    shutil.copy(SHIPPED / "filler.onnx", tmp_path / "detector.onnx")
-    (tmp_path / "filler.onnx").write_text("not a model")
+    shutil.copy(SHIPPED / "restorer.onnx", tmp_path / "detector.onnx")
+    (tmp_path / "restorer.onnx").write_text("not a model")
     backend = open_backend("cpu", models=tmp_path)
     with pytest.raises(UsageError, match="its tensors are planes, answer; expected packed"):
         backend.network("detector")
-    with pytest.raises(UsageError, match=r"filler\.onnx: not a usable ONNX model"):
-        backend.network("filler")
+    with pytest.raises(UsageError, match=r"restorer\.onnx: not a usable ONNX model"):
+        backend.network("restorer")
     assert backend.network("reader")
     assert backend.alphabet == cpu.alphabet
+
+
+@pytest.mark.parametrize("others", [[], ["detector.onnx", "detector.int8.json"]])
+def test_a_folder_with_the_retired_filler_works_and_warns_once(tmp_path, caplog, others):
+    for name in ("filler.onnx", "filler.int8.json"):
+        (tmp_path / name).write_text("never opened")
+    for name in others:
+        shutil.copy(SHIPPED / name, tmp_path)
+    for _ in range(2):
+        assert open_backend("cpu", models=tmp_path).network("restorer")
+    assert caplog.text.count("filler.onnx is no longer used") == 1
 
 
 def test_without_a_gpu_auto_says_why_and_cuda_is_an_error(monkeypatch):
@@ -120,11 +131,11 @@ def test_a_gpu_runner_matches_the_cpu_plainly_and_as_a_graph(cpu, only_runner, r
 
 def test_dropped_bindings_leave_nothing_behind(machine):
     backend = open_backend("cuda")
-    kernels, network = backend.kernels.fork(), backend.network("filler")
+    kernels, network = backend.kernels.fork(), backend.network("restorer")
 
     def churn():
         for columns in (16, 32, 48):
-            step = kernels.fill_step(16, columns)
+            step = kernels.restore_step(32, 2 * columns)
             replay = kernels.replayable(network.bind(kernels, step.planes, [step.answer]))
             replay(), replay()
         del step, replay
@@ -145,11 +156,11 @@ def test_engines_are_cached_and_rebuilt_when_damaged_or_stale(machine, monkeypat
         assert open_backend("cuda").runner == "tensorrt"
         return machine.counts["engines built"] - before
 
-    assert (builds(), builds()) == (3, 0)
-    next(tmp_path.glob("filler-*")).write_bytes(b"torn")
+    assert (builds(), builds()) == (4, 0)
+    next(tmp_path.glob("restorer-*")).write_bytes(b"torn")
     assert builds() == 1
     sys.modules["tensorrt"].plan_version += 1
-    assert builds() == 3
+    assert builds() == 4
 
 
 def test_a_runner_that_computes_wrongly_gives_way_and_is_named(machine, monkeypatch):

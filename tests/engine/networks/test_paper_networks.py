@@ -3,6 +3,7 @@
 import json
 import shutil
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import cv2
@@ -21,7 +22,8 @@ from unburn.calibration.accuracy import measure_of
 from unburn.calibration.activations import measure_limits
 from unburn.calibration.calibrate import calibrate
 from unburn.calibration.folder import write_network
-from unburn.calibration.recording import Recording, Trial
+from unburn.calibration.recording import Recording
+from unburn.calibration.trial import Trial
 from unburn.cli import main
 from unburn.cli.app import app
 from unburn.errors import UsageError
@@ -32,7 +34,6 @@ from unburn.export.samples import gather_inputs
 from unburn.export.weights import load_network, save_network
 from unburn.kernels.cpu import CpuKernels
 from unburn.kernels.picture import Box, Picture
-from unburn.media.spans import Span
 from unburn.networks import open_backend
 from unburn.networks.backend import GPU_RUNNERS
 from unburn.networks.batching import batched
@@ -52,9 +53,9 @@ from unburn.networks.tensorrt_library import open_tensorrt
 from unburn.pipeline.detect.open import open_detector
 from unburn.pipeline.erase.holes import Holes
 from unburn.pipeline.erase.interface import Surroundings
+from unburn.pipeline.erase.mattes import solid_matte
 from unburn.pipeline.erase.open import open_inpainter
 from unburn.pipeline.plan.mask import Mask
-from unburn.pipeline.plan.overlays import Look
 from unburn.sample import SAMPLE_CLIP
 
 NARROW = (4, 4, 8, 8)
@@ -98,10 +99,10 @@ def filled(backend, *frames):
     """The last frame's luma, with `HOLE` filled in each. One window covers the picture."""
     kernels = backend.kernels.fork()
     pictures = [picture_on(kernels, luma) for luma in frames]
-    inpainter, holes = open_inpainter(backend, kernels, pictures[0]), Holes(kernels, pictures[0].box)
-    holes.draw([Look(Span(), Box(0, 0, 0, 0), Mask.of(np.ones((HOLE.height, HOLE.width), bool), HOLE))])
-    for picture in pictures:
-        inpainter.fill(picture, holes, Surroundings(True, list, True, False, lambda stage: None))
+    inpainter, holes = open_inpainter(backend, kernels), Holes(kernels, pictures[0].box)
+    holes.draw([solid_matte(Mask.of(np.ones((HOLE.height, HOLE.width), bool), HOLE), 0)])
+    for past, picture in pairwise([None, *pictures]):
+        inpainter.fill(picture, holes, Surroundings(past, list, None, False, lambda stage: None))
     return kernels.download(pictures[-1].y).astype(int)
 
 
@@ -167,7 +168,7 @@ def test_ctpn_looks_only_around_the_rows_asked_for(models):
 
 def test_the_holes_get_edgeconnects_picture_whatever_came_before(models):
     backend, luma = open_backend("cpu", "fp32", models), lettered()
-    network = load_network("filler", models).requires_grad_(False)
+    network = load_network("restorer", models).requires_grad_(False)
     phases = packed_yuv(network(torch.from_numpy(edgeconnect_input(packed(luma), half_size_hole()))).numpy())[:, :4]
     wanted = luma.astype(float)
     wanted[HOLE.slices] = 255 * torch.pixel_shuffle(torch.from_numpy(phases), 2)[0, 0].numpy()[HOLE.slices]
@@ -184,7 +185,7 @@ def test_a_gpu_runner_detects_and_fills_as_the_cpu_does(models, only_runner, run
     assert "could not be captured" not in caplog.text
 
 
-@pytest.mark.parametrize(("stem", "in_batches"), [("ctpn", "filler"), ("edgeconnect", "detector")])
+@pytest.mark.parametrize(("stem", "in_batches"), [("ctpn", "restorer"), ("edgeconnect", "detector")])
 def test_one_of_them_runs_beside_the_shipped_networks(models, tmp_path, stem, in_batches):
     shutil.copy(models / f"{stem}.onnx", tmp_path)
     assert list(batched(open_backend("cpu", "fp32", tmp_path), 2, 1).batches) == [in_batches]
@@ -192,11 +193,11 @@ def test_one_of_them_runs_beside_the_shipped_networks(models, tmp_path, stem, in
     assert main(list(map(str, ("run", SAMPLE_CLIP, "-o", tmp_path / "out.mp4", *options)))) == 0
 
 
-@pytest.mark.parametrize("name", ["detector", "filler"])
+@pytest.mark.parametrize("name", ["detector", "restorer"])
 def test_calibration_judges_them_by_their_own_outputs(models, name):
     picture, hole, model = packed(lettered()), half_size_hole(), Models.open(models).file(name)
-    inputs = {"detector": [ctpn_input(picture)], "filler": [edgeconnect_input(picture, hole)]}
-    recordings = [Recording(inputs, Trial(hole, np.stack([picture] * 2)))] * 2
+    inputs = {"detector": [ctpn_input(picture)], "restorer": [edgeconnect_input(picture, hole)]}
+    recordings = [Recording(inputs, Trial(np.stack([picture] * 2), np.stack([hole] * 8), picture))] * 2
     run, measure = paper_graph(open_backend("cpu", "fp32", models), name, CpuKernels()), measure_of(name, model)
     loss = measure.against(run, recordings)
     assert loss(run) == 0
@@ -207,7 +208,7 @@ def test_calibration_judges_them_by_their_own_outputs(models, name):
 def test_they_are_exported_under_their_own_names(models, tmp_path, monkeypatch):
     monkeypatch.setattr(bundle, "gather_inputs", partial(gather_inputs, count=1, seconds=0.4))
     done = list(bundle.export_all(tmp_path, Models.open(models), ["fp16"], None))
-    assert [export.path.name for export in done] == [f"{stem}.fp16.onnx" for stem in PAPER_STEMS.values()]
+    assert {export.path.name for export in done} == {f"{stem}.fp16.onnx" for stem in (*PAPER_STEMS.values(), "matte")}
 
 
 @pytest.mark.parametrize("name", PAPER_STEMS)
@@ -275,11 +276,11 @@ def checkpoints(tmp_path, monkeypatch):
     return {tmp_path / f"{name}_gen.pth": generator for name, generator in made.items()}
 
 
-def test_published_checkpoints_compute_the_same_and_serve_as_the_filler(checkpoints, tmp_path):
+def test_published_checkpoints_compute_the_same_and_serve_as_the_restorer(checkpoints, tmp_path):
     for ours, theirs in zip(load_published(*checkpoints).children(), checkpoints.values(), strict=True):
         source = torch.rand(1, ours[0].in_channels, 32, 32)
         assert torch.allclose(ours(source), theirs(source), atol=2e-3)
-    assert Models.open(tmp_path).file("filler").name == "edgeconnect.onnx"
+    assert Models.open(tmp_path).file("restorer").name == "edgeconnect.onnx"
 
 
 class _Trap:
