@@ -28,7 +28,7 @@ class Trial:
 
     @property
     def hole(self) -> np.ndarray:
-        return (self.matte[:4] > HIDDEN).any(0).astype(np.uint8)
+        return np.asarray((self.matte[:4] > HIDDEN).any(0), np.uint8)
 
     @property
     def middle(self) -> np.ndarray:
