@@ -41,7 +41,9 @@ class Appearances:
         for index, change in enumerate(self._changes):
             if change is not None:
                 planes[18 + 6 * index : 24 + 6 * index], planes[30 + index] = _eased(change), 1
-        planes[32] = cv2.blur(cv2.resize(mask.astype(np.float32), mean.shape[:0:-1], interpolation=cv2.INTER_AREA), (3, 3))
+        planes[32] = cv2.blur(
+            cv2.resize(mask.astype(np.float32), mean.shape[:0:-1], interpolation=cv2.INTER_AREA), (3, 3)
+        )
         return planes
 
 
