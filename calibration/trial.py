@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unburn.kernels.constants import HIDDEN
+from unburn.kernels.constants import REACHED
 from unburn.kernels.cpu import CpuKernels
 from unburn.kernels.cpu.packed import unpacked
 from unburn.kernels.interface import Memory, RestoreStep
@@ -28,7 +28,7 @@ class Trial:
 
     @property
     def hole(self) -> np.ndarray:
-        return np.asarray((self.matte[:4] > HIDDEN).any(0), np.uint8)
+        return np.asarray((self.matte[:4] > REACHED).any(0), np.uint8)
 
     @property
     def middle(self) -> np.ndarray:

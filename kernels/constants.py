@@ -11,8 +11,10 @@ INK_TOLERANCE = 0.14
 LUMA_RED = 0.2126
 LUMA_BLUE = 0.0722
 """The shares of red and blue in luma, by BT.709."""
-HIDDEN = 0.25
-"""The reach of an overlay from which a pixel no longer counts as background."""
+REACHED = 0.25
+"""The chance that an overlay touches a pixel, from which the pixel is restored."""
+HIDDEN = 0.08
+"""The opacity from which a pixel no longer counts as background. A fainter shade errs less than a guess would."""
 KNOWN_PRECISION = 0.5
 """Of a pixel that a frame shows: one over its variance in 8-bit levels, which is a codec's noise."""
 MOTION_LEVELS = 3

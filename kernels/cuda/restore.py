@@ -31,7 +31,7 @@ class CudaRestoreStep:
         self.planes, self.answer = planes(RESTORE_PLANES)[None], planes(RESTORE_ANSWERS)[None]
         self._luma, self._chroma, self._coarse = planes(2, 1), planes(2), planes(3)
         self._texture, self._precision = planes(2)
-        self._sums, self._pyramid, self._memory_pyramid = pyramid(4), pyramid(2), pyramid(2)
+        self._sums, self._pyramid, self._memory_pyramid = pyramid(5), pyramid(2), pyramid(2)
         self._detail, self._changes = planes(2, BLOCK), planes(5, BLOCK)
 
     def observe(self) -> None:

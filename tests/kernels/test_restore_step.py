@@ -10,8 +10,7 @@ from unburn.kernels.cuda import CudaKernels, open_gpu
 from unburn.kernels.interface import BLOCK, Memory
 
 SIZE = 96, 160
-HOLE = np.s_[40:58, 32:126]
-"""Of whole chroma samples: one that is only partly hidden counts as background."""
+HOLE = np.s_[41:57, 33:125]
 HALF_HOLE = np.s_[:, 20:29, 16:63]
 MARGIN = 40
 WINDOWS = pytest.mark.parametrize(
@@ -68,7 +67,7 @@ class Window:
         return [self.kernels.download(array).copy() for array in arrays]
 
     def show(self, picture, hole=np.s_[:0], ink=235.0):
-        burned, matte = picture.copy(), 0.2 * noise(1, (2, *self.size))
+        burned, matte = picture.copy(), 0.07 * noise(1, (2, *self.size))
         for plane in burned:
             plane[hole] = np.broadcast_to(ink, self.size)[hole]
         for plane in matte:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from random import Random
 from statistics import fmean
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 import torch
@@ -15,7 +15,7 @@ from torch.nn import functional
 
 from unburn.export.networks import Definition
 from unburn.export.weights import load_network
-from unburn.kernels.constants import EASED_LIMIT, HIDDEN, LARGEST_LOGIT
+from unburn.kernels.constants import EASED_LIMIT, LARGEST_LOGIT, REACHED
 from unburn.kernels.cpu import CpuKernels
 from unburn.kernels.cpu.packed import SPREAD, phases, unpacked
 from unburn.kernels.cpu.restore.planes import BURNED, COARSE, MEMORIES, MEMORY_PLANES, OPACITY, REACH, TEXTURE
@@ -31,6 +31,8 @@ from .matte import matte_planes
 from .task import Batch, Figures, Sample, Task
 from .windows import crop_around, mirrored, random_axes
 
+_Planes = TypeVar("_Planes", np.ndarray, Tensor)
+
 _FRAMES, _FRAMES_SAMPLED, _CROPS = 30, 8, 3
 _MEMORY_STARTS = range(MEMORIES, COARSE, MEMORY_PLANES)
 _QUARTETS = (0, BURNED, REACH, OPACITY, *_MEMORY_STARTS, *(start + 6 for start in _MEMORY_STARTS))
@@ -43,7 +45,7 @@ class RestorerTask(Task):
     batch_sizes: ClassVar = {"cpu": 8, "cuda": 128}
     reuse: ClassVar = {"cpu": 6, "cuda": 16}
     pool_size = 8192
-    rate = 0.003
+    rate = 0.006
     validation_rounds = 40
 
     @cached_property
@@ -137,7 +139,7 @@ class RestorerTask(Task):
 def _sample(planes: np.ndarray, reach: np.ndarray, clean: np.ndarray, showing: Showing) -> Sample:
     texture = np.exp(planes[TEXTURE] + 2)
     smooth = (planes[COARSE:TEXTURE][SPREAD] + 2) * 64 + _plain(planes[:6]) * texture
-    filled = np.any(phases(widened(reach > HIDDEN, max(2, 0.05 * showing.em))), 0)[None]
+    filled = np.any(phases(widened(reach > REACHED, max(2, 0.05 * showing.em))), 0)[None]
     touched = np.stack(phases(showing.opacity > TOUCHED))
     return {"planes": planes, "wanted": (clean - smooth) / texture, "filled": filled, "touched": touched}
 
@@ -154,7 +156,7 @@ def blend(planes: Tensor, answer: Tensor) -> Tensor:
     return torch.cat((luma, chroma), 1) + answer[:, 8:]
 
 
-def _plain(eased):  # type: ignore[no-untyped-def]
+def _plain(eased: _Planes) -> _Planes:
     return eased / (1 - abs(eased) / EASED_LIMIT)
 
 

@@ -44,7 +44,7 @@ class Holes:
         boxes = []
         for matte in drawn:
             patch = matte.area.aligned(2) & self._picture
-            if not patch.area or not (pixels := moved(matte.hidden, matte.area, patch)).any():
+            if not patch.area or not (pixels := moved(matte.reached, matte.area, patch)).any():
                 continue
             strokes = kernels.zeros(pixels.shape, np.uint8)
             kernels.upload(pixels.view(np.uint8), strokes)

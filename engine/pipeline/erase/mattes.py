@@ -9,7 +9,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from unburn.kernels.constants import HIDDEN
+from unburn.kernels.constants import REACHED
 from unburn.kernels.cpu.packed import phases, unpacked
 from unburn.kernels.interface import MATTE_LAYERS, Kernels
 from unburn.kernels.picture import Box, Picture
@@ -41,8 +41,8 @@ class Matte:
     """How far around that a codec's ringing is mended too, in pixels."""
 
     @property
-    def hidden(self) -> np.ndarray:
-        return self.layers[0] > 255 * HIDDEN
+    def reached(self) -> np.ndarray:
+        return self.layers[0] > 255 * REACHED
 
 
 def reach_of(look: Look) -> int:
@@ -122,11 +122,11 @@ class _Study:
         quartets = np.split(np.rint(255 * matte_of(kernels.download(answer)[0])).astype(np.uint8), 2)
         layers = np.stack([cv2.resize(unpacked(four), (patch.width, patch.height)) for four in quartets])
         layers *= cv2.distanceTransform((~rough).view(np.uint8), cv2.DIST_L2, 3) <= _STRAY * unit
-        hidden = layers[0] > 255 * HIDDEN
-        if np.count_nonzero(hidden & rough) < _LEAST_SHARE * np.count_nonzero(rough):
+        reached = layers[0] > 255 * REACHED
+        if np.count_nonzero(reached & rough) < _LEAST_SHARE * np.count_nonzero(rough):
             return
         margin = max(2, round(_MARGIN * unit))
-        area = extent(hidden, patch).grown(margin, margin) & patch & self._picture
+        area = extent(reached, patch).grown(margin, margin) & patch & self._picture
         self.matte = Matte(area, layers[(..., *area.relative_to(patch).slices)].copy(), margin)
 
 

@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numba import njit
 
-compiled: Any = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 inlined: Any = njit(inline="always", fastmath=True, error_model="numpy")
 f32 = np.float32
 """A bare constant would turn the arithmetic around it into double precision."""
 at: Any = np.uintp
 """An index that cannot be negative needs no check, and so lets a loop use vector instructions."""
+
+
+def compiled(function: Any) -> Any:
+    dispatcher = njit(nogil=True, fastmath=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # No folder is writable.
+        dispatcher.enable_caching()
+    return dispatcher
 
 
 @inlined

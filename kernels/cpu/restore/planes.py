@@ -21,12 +21,12 @@ BURNED, REACH, OPACITY, MEMORIES, MEMORY_PLANES, COARSE, TEXTURE = 6, 12, 16, 20
 
 
 @inlined
-def _eased(difference: float, unit: float) -> float:
+def _eased(difference: f32, unit: f32) -> f32:
     return difference / (unit + abs(difference) * f32(1 / EASED_LIMIT))
 
 
 @inlined
-def _plain(eased: float) -> float:
+def _plain(eased: f32) -> f32:
     return eased / (f32(1) - abs(eased) * f32(1 / EASED_LIMIT))
 
 

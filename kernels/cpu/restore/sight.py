@@ -22,11 +22,11 @@ class Sight:
         self.coarse = planes(3, 1)
         self.texture, self.precision = planes(2, 1)
         """The root mean square of the detail around, and how precise the smooth guess is likely to be."""
-        self._sums = tuple(planes(4, level) for level in range(1, _FILL_LEVELS + 1))
+        self._sums = tuple(planes(5, level) for level in range(1, _FILL_LEVELS + 1))
         self._smooth, self._large = tuple(planes(3, level) for level in range(1, _FILL_LEVELS + 1)), planes(1, 0)[0]
 
-    def observe(self, packed: np.ndarray, reach: np.ndarray) -> None:
-        _gather(packed, reach, self.luma, self._sums[0])
+    def observe(self, packed: np.ndarray, opacity: np.ndarray) -> None:
+        _gather(packed, opacity, self.luma, self._sums[0])
         _push_pull(self._sums, self._smooth)
         enlarge(self._smooth[0][0], self._large)
         _fill(self._large, self._smooth[0], self._sums[0][3], packed, self.luma, self.chroma)
@@ -44,19 +44,20 @@ def halve_all(finest: np.ndarray, pyramid: tuple[np.ndarray, ...]) -> None:
 
 
 @compiled
-def _gather(packed: np.ndarray, reach: np.ndarray, luma: np.ndarray, sums: np.ndarray) -> None:
-    """`sums` gets Y, U and V times the share of each cell that is known, and that share."""
+def _gather(packed: np.ndarray, opacity: np.ndarray, luma: np.ndarray, sums: np.ndarray) -> None:
+    """`sums` gets Y times the share of each cell that is known, U and V where all of it is, and those two weights."""
     for y in range(packed.shape[1]):
         for x in range(packed.shape[2]):
             total = share = f32(0)
             for phase in range(4):
                 row, column = at(2 * y + phase // 2), at(2 * x + phase % 2)
-                value, known = packed[phase, y, x] * f32(255), f32(reach[row, column] < f32(HIDDEN))
+                value, known = packed[phase, y, x] * f32(255), f32(opacity[row, column] < f32(HIDDEN))
                 luma[0, row, column], luma[1, row, column] = value, known
                 total += value * known * f32(0.25)
                 share += known * f32(0.25)
-            sums[0, y, x], sums[3, y, x] = total, share
-            sums[1, y, x], sums[2, y, x] = packed[4, y, x] * share * f32(255), packed[5, y, x] * share * f32(255)
+            whole = f32(share == 1)
+            sums[0, y, x], sums[3, y, x], sums[4, y, x] = total, share, whole
+            sums[1, y, x], sums[2, y, x] = packed[4, y, x] * whole * f32(255), packed[5, y, x] * whole * f32(255)
 
 
 @compiled
@@ -65,13 +66,14 @@ def _push_pull(sums: tuple[np.ndarray, ...], smooth: tuple[np.ndarray, ...]) -> 
     around = pooled(sums[-1], 1)
     for level in range(len(sums) - 1, -1, -1):
         for index in range(3):
-            out, totals, shares = smooth[level][index], sums[level][index], sums[level][3]
+            weight = 4 if index else 3
+            out, totals, shares = smooth[level][index], sums[level][index], sums[level][weight]
             if level < len(sums) - 1:
                 enlarge(smooth[level + 1][index], out)
             for y in range(out.shape[0]):
                 for x in range(out.shape[1]):
                     if level == len(sums) - 1:
-                        out[y, x] = (around[index, y, x] + f32(128e-9)) / (around[3, y, x] + f32(1e-9))
+                        out[y, x] = (around[index, y, x] + f32(128e-9)) / (around[weight, y, x] + f32(1e-9))
                     trust = min(f32(2) * shares[y, x], f32(1))
                     out[y, x] += trust * (totals[y, x] / max(shares[y, x], f32(1e-6)) - out[y, x])
 

@@ -25,7 +25,7 @@ class CpuRestoreStep:
         self._pyramid = tuple(map(np.empty_like, self._sight.pyramid))
 
     def observe(self) -> None:
-        self._sight.observe(self.now, self.matte[0])
+        self._sight.observe(self.now, self.matte[1])
 
     def recall(self, memory: Memory, guess: np.ndarray, out: Memory) -> None:
         memories.first_level(memory.luma, self._pyramid[0])

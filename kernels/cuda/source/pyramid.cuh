@@ -35,9 +35,9 @@ __device__ inline void halve_tile(const View& pyramid, int last) {
 }
 
 // Fills the unknown pixels of a tile with a smooth blend of what surrounds them. Lives in shared memory.
-// The pyramid's planes are Y, U and V multiplied by the share of known pixels, and then that share.
+// The pyramid's planes are Y times the share of known pixels, U and V where all are known, and those two weights.
 struct PushPull {
-    static constexpr int SHARE = 3, HALO = 2, SIDE = TILE + 2 * HALO;
+    static constexpr int SHARE = 3, WHOLE = 4, HALO = 2, SIDE = TILE + 2 * HALO;
     float pulled[COARSEST + 1][SHARE][SIDE][SIDE];
 
     __device__ void pull(const View& pyramid) {
@@ -49,7 +49,7 @@ struct PushPull {
                 const int y = clamp(top(index) + row, 0, here.rows - 1);
                 const int x = clamp(left(index) + column, 0, here.columns - 1);
                 const float guess = index == COARSEST ? start(here, plane, y, x) : enlarged(index + 1, plane, y, x, 2);
-                const float share = here(SHARE, y, x), mean = here(plane, y, x) / fmaxf(share, 1e-6f);
+                const float share = here(weight(plane), y, x), mean = here(plane, y, x) / fmaxf(share, 1e-6f);
                 pulled[index][plane][row][column] = mix(guess, mean, fminf(2 * share, 1));
             });
             __syncthreads();
@@ -68,9 +68,10 @@ struct PushPull {
 
     // Nearby colour, or grey where nothing is known.
     __device__ static float start(const View& coarsest, int plane, int y, int x) {
-        return (pooled(coarsest, plane, y, x, 1) + 128e-9f) / (pooled(coarsest, SHARE, y, x, 1) + 1e-9f);
+        return (pooled(coarsest, plane, y, x, 1) + 128e-9f) / (pooled(coarsest, weight(plane), y, x, 1) + 1e-9f);
     }
 
+    __device__ static int weight(int plane) { return plane ? WHOLE : SHARE; }
     __device__ static int top(int index) { return (tile_top() >> index) - HALO; }
     __device__ static int left(int index) { return (tile_left() >> index) - HALO; }
 };

@@ -16,12 +16,13 @@ KERNEL sight_gather(View now, View matte, View luma, View sums) {
     each_pixel(now, [&](int y, int x) {
         float total = 0, share = 0;
         for (int phase = 0; phase < 4; ++phase) {
-            const float known = phase_of(luma, KNOWN, phase, y, x) = phase_of(matte, 0, phase, y, x) < HIDDEN;
+            const float known = phase_of(luma, KNOWN, phase, y, x) = phase_of(matte, 1, phase, y, x) < HIDDEN;
             total += now(phase, y, x) * 255 * known / 4;
             share += known / 4;
         }
         sums(0, y, x) = total;
-        for (int k = 0; k < 2; ++k) sums(1 + k, y, x) = now(4 + k, y, x) * share * 255;
+        for (int k = 0; k < 2; ++k) sums(1 + k, y, x) = now(4 + k, y, x) * (share == 1) * 255;
+        sums(PushPull::WHOLE, y, x) = share == 1;
         sums(PushPull::SHARE, y, x) = share;
     });
     halve_tile(sums, COARSEST);
