@@ -47,10 +47,9 @@ class Memory(NamedTuple):
         self.copy_to(kernels, copy)
         return copy
 
-    def crop(self, box: Box) -> Memory:
-        """A view of `box`, whose coordinates are even, without the travel."""
-        luma, chroma = self.luma[(slice(None), *box.slices)], self.chroma[(slice(None), *box.coarse(2, 2).slices)]
-        return Memory(luma, chroma, self.travel[:, :1, :1])
+    def crop(self, box: Box) -> tuple[Array, Array]:
+        """Views of the luma and the chroma in `box`, whose coordinates are even."""
+        return self.luma[(slice(None), *box.slices)], self.chroma[(slice(None), *box.coarse(2, 2).slices)]
 
     def clear(self, kernels: Kernels) -> None:
         for planes in self:

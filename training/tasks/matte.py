@@ -16,6 +16,7 @@ from torch.nn import functional
 from unburn.export.networks import Definition
 from unburn.kernels.cpu.packed import phases
 from unburn.networks.matte_planes import Appearances
+from unburn.pipeline.masks import widened
 
 from ..data.damage import packed
 from ..data.scenes import TOUCHED, Scene, Showing, draw_scene
@@ -94,6 +95,8 @@ def _rough_mask(showing: Showing, random: Random) -> np.ndarray:
     """As a detector errs: too fat or too thin, with pieces missing, and with pieces of scenery."""
     uniform, em = random.uniform, showing.em
     mask = cv2.GaussianBlur(showing.opacity, (0, 0), 0.5 + uniform(0.01, 0.07) * em) > random.triangular(0.08, 0.7, 0.3)
+    if random.random() < 0.7:  # Or the network would read the width of an outline from it.
+        mask = widened(mask, uniform(0.01, 0.1) * em)
     if random.random() < 0.08:
         left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
         mask[top : top + height, left : left + width] = True

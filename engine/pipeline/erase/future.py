@@ -32,33 +32,35 @@ class Future:
         self._stops: list[_Stop] = []
         """The nearest last."""
         self._loaded: Memory | None = None
-        self._horizon, self._due = 0, math.inf
+        self._horizon, self._due = 0, 0.0
+        """The last frame that has been swept, and when to sweep again."""
 
     def forget(self) -> None:
         self.carrier.forget()
-        self._stops, self._loaded, self._due = [], None, math.inf
+        self._stops, self._loaded, self._horizon, self._due = [], None, 0, 0.0
 
     def keep_up(self, frame: int, surroundings: Surroundings) -> None:
-        """With a line that outlasts the frames in view."""
+        """Sweep for a new line, and again for one that outlasts the frames in view. The window may then be at another
+        frame."""
         if frame >= self._due:
-            self._due = math.inf
             if frame + len(surroundings.coming()) > self._horizon:
-                self.sweep(frame, surroundings)
+                self._sweep(frame, surroundings)
+            else:
+                self._due = math.inf
 
-    def sweep(self, frame: int, surroundings: Surroundings) -> None:
-        """Leaves the window at another frame."""
+    def _sweep(self, frame: int, surroundings: Surroundings) -> None:
         self.forget()
         window, coming = self._window, surroundings.coming()
         lasting = sum(1 for _ in takewhile(lambda later: later.is_unchanged, coming))
-        if lasting == len(coming):
-            self._horizon, self._due = frame + lasting, frame + max(1, lasting // 2)
+        self._horizon = frame + lasting
+        self._due = frame + max(1, lasting // 2) if lasting == len(coming) else math.inf
         stride = max(self._stride, math.ceil(lasting * window.box.area * _BYTES_PER_PIXEL / _BYTES_FOR_STOPS))
         stops = range(min(lasting + 1, len(coming)), 0, -stride)
         last, last_gap = 0, 1
         for offset in (*_stops_beyond(coming, lasting, window.box), *stops):
             picture, hidden, _ = coming[offset - 1]
             mattes = [surroundings.matte_of(look) for look in hidden if (look.mask.area & window.box).area]
-            if self._stops and window.has_seen(picture, mattes):
+            if self._stops and not window.change_to(picture, mattes):
                 continue
             gap = max(1, last - offset)
             self._kernels.accumulate(self.carrier.flow, self.carrier.flow, 0, gap / last_gap)

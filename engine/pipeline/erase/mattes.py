@@ -90,7 +90,7 @@ class _Study:
             return
         pictures = (self._packed(frame.picture) for frame in fresh[:: 1 + len(fresh) // _FRAMES_SEEN])
         if self._appearances is None:
-            self._appearances = Appearances(next(pictures), before and self._packed(before))
+            self._appearances = Appearances(next(pictures), None if before is None else self._packed(before))
             self._since = fresh[0].time
         for packed in pictures:
             self._appearances.add(packed)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 from unburn.kernels.interface import Kernels, Memory
 from unburn.kernels.picture import Box, Picture
@@ -15,8 +17,16 @@ from .holes import Holes
 from .interface import Effort, Surroundings
 from .window import Window
 
-_STRIDES: dict[Effort, int] = {"fast": 0, "standard": 3, "best": 1}
-"""Frames between those that the future is carried through; 0 for none."""
+
+class _Pace(NamedTuple):
+    stride: int
+    """The future is carried through every so many frames; with 0, not at all."""
+    patience: float
+    """The network's last answer weighs the memories until the picture has changed by so many levels."""
+
+
+_PACES: dict[Effort, _Pace] = {"fast": _Pace(0, 8), "standard": _Pace(2, 2), "best": _Pace(1, 0)}
+_MOST_FRAMES_PER_ANSWER = 4
 _FRAMES_PER_HURRIED_FILL = 3
 _MOST_IDLE = 1
 
@@ -24,17 +34,16 @@ _MOST_IDLE = 1
 class _Restoration:
     """Of a window of one size."""
 
-    def __init__(self, backend: Backend, kernels: Kernels, size: tuple[int, int], stride: int) -> None:
-        self._kernels, self.size = kernels, size
+    def __init__(self, backend: Backend, kernels: Kernels, size: tuple[int, int], pace: _Pace) -> None:
+        self._kernels, self.size, self._pace = kernels, size, pace
         self.window = Window(kernels, *size)
         step = self.window.step
-        self.past, self._future = Carrier(kernels, step), Future(kernels, self.window, stride)
-        self._looks_ahead = stride > 0
-        carriers = self.past, self._future.carrier
-        prepare = partial(step.prepare, [memory for each in carriers for memory in (each.chained, each.direct)])
-        calls = [prepare, backend.network("restorer").bind(kernels, step.planes, (step.answer,)), step.blend]
-        # A call that waits for other streams' cannot be replayed.
-        self._calls = calls if "restorer" in backend.batches else [kernels.replayable(lambda: [c() for c in calls])]
+        self.past, self._future = Carrier(kernels, step), Future(kernels, self.window, pace.stride)
+        recalled = [memory for each in (self.past, self._future.carrier) for memory in (each.chained, each.direct)]
+        self._prepare, self._blend = kernels.replayable(partial(step.prepare, recalled)), kernels.replayable(step.blend)
+        answer = backend.network("restorer").bind(kernels, step.planes, (step.answer,))
+        self._answer = answer if "restorer" in backend.batches else kernels.replayable(answer)
+        self._change_since_answer = 0.0
 
     def take_over(self, past: Picture | None, earlier: Sequence[tuple[Box, Memory]]) -> None:
         """Start from the frame before. Where that had holes, their memories know what is true and what is a guess."""
@@ -46,29 +55,34 @@ class _Restoration:
         self.past.advance()
         for place, memory in earlier:
             if (shared := place & box).area:
-                target = self.past.memory.crop(shared.relative_to(box))
-                memory.crop(shared.relative_to(place)).copy_to(self._kernels, target)
+                crops = memory.crop(shared.relative_to(place)), self.past.memory.crop(shared.relative_to(box))
+                for source, target in zip(*crops, strict=True):
+                    self._kernels.copy(source, target)
 
     def restore(self, frame: int, picture: Picture, holes: Holes, surroundings: Surroundings, is_new: bool) -> None:
+        change = math.inf if is_new else self.window.change_to(picture, holes.mattes)
+        if not change:
+            return
         if is_new:
             self.past.drop_anchor()
-        elif self.window.has_seen(picture, holes.mattes):
-            return
-        if self._looks_ahead and not surroundings.hurried:
-            (self._future.sweep if is_new else self._future.keep_up)(frame, surroundings)
-        elif is_new:
             self._future.forget()
+        if self._pace.stride and not surroundings.hurried:
+            self._future.keep_up(frame, surroundings)
         self.window.see(picture, holes.mattes)
         self.past.advance()
         self.past.reach()
         self._future.recall(frame, self.past.flow)
-        for call in self._calls:
-            call()
+        self._prepare()
+        self._change_since_answer += max(change, self._pace.patience / _MOST_FRAMES_PER_ANSWER)
+        if self._change_since_answer >= self._pace.patience:
+            self._change_since_answer = 0.0
+            self._answer()
+        self._blend()
 
 
 class RestoringInpainter:
     def __init__(self, backend: Backend, kernels: Kernels, effort: Effort) -> None:
-        self._kernels, self._open = kernels, partial(_Restoration, backend, kernels, stride=_STRIDES[effort])
+        self._kernels, self._open = kernels, partial(_Restoration, backend, kernels, pace=_PACES[effort])
         self._active: list[_Restoration] = []
         self._idle: list[_Restoration] = []
         self._frame, self._revision = 0, -1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,8 +13,7 @@ from unburn.kernels.picture import Box, Picture
 from .holes import Holes
 from .mattes import Matte
 
-_STILL = 1.5 / 255
-"""A change that no cell around a hole exceeds is codec noise."""
+_NOISE = 1.5
 
 
 class Window:
@@ -35,13 +35,15 @@ class Window:
             self._paint(mattes, self.box & picture.box)
         self._observe()
 
-    def has_seen(self, picture: Picture, mattes: Sequence[Matte]) -> bool:
-        """Whether, around the hole, this is the picture that it saw last."""
+    def change_to(self, picture: Picture, mattes: Sequence[Matte]) -> float:
+        """From the picture that it saw last: the mean difference around the hole, in 8-bit levels, or 0 if that is
+        nowhere more than a codec's noise."""
         if mattes != self._painted:
-            return False
+            return math.inf
         self._kernels.pack(picture, self.box, self._incoming)
         self._kernels.difference(self._incoming, self.step.now, self.hole, self._changes)
-        return bool(self._kernels.download(self._changes).max() < _STILL)
+        changes = 255 * self._kernels.download(self._changes)
+        return float(changes.mean()) if changes.max() > _NOISE else 0.0
 
     def _paint(self, mattes: Sequence[Matte], inside: Box) -> None:
         layers = np.zeros((2, inside.height, inside.width), np.uint8)
