@@ -28,8 +28,10 @@ _THICKEST = 90
 _STRAY = 0.4
 """In thicknesses: how far from the plan's mask a shadow or a glow may lie."""
 _MARGIN = 0.05
-_LEAST_SHARE = 0.3
-"""Of the plan's mask. A matte that covers less has not understood the line."""
+_OVERLOOKED = 0.15
+"""Where the plan's mask goes this far beyond the matte, the network has overlooked something, and the mask counts."""
+_BLOCK = 0.4
+"""A part of the mask with room for a disc of this radius may be a box or a highlight."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,13 +123,26 @@ class _Study:
         self._network.bind(kernels, source, (answer,))()
         quartets = np.split(np.rint(255 * matte_of(kernels.download(answer)[0])).astype(np.uint8), 2)
         layers = np.stack([cv2.resize(unpacked(four), (patch.width, patch.height)) for four in quartets])
-        layers *= cv2.distanceTransform((~rough).view(np.uint8), cv2.DIST_L2, 3) <= _STRAY * unit
-        reached = layers[0] > 255 * REACHED
-        if np.count_nonzero(reached & rough) < _LEAST_SHARE * np.count_nonzero(rough):
-            return
+        layers *= _distances(rough) <= _STRAY * unit
+        layers[:, widened(_overlooked(rough, layers[0] > 255 * REACHED, unit), reach_of(self._look))] = 255
         margin = max(2, round(_MARGIN * unit))
-        area = extent(reached, patch).grown(margin, margin) & patch & self._picture
+        area = extent(layers[0] > 255 * REACHED, patch).grown(margin, margin) & patch & self._picture
         self.matte = Matte(area, layers[(..., *area.relative_to(patch).slices)].copy(), margin)
+
+
+def _overlooked(rough: np.ndarray, reached: np.ndarray, unit: int) -> np.ndarray:
+    """Of a block, all is overlooked if any of it is."""
+    seeds = rough & (_distances(reached) > _OVERLOOKED * unit)
+    if not seeds.any():
+        return seeds
+    cores = _distances(~np.pad(rough, 1))[1:-1, 1:-1] > _BLOCK * unit
+    blocks = cv2.connectedComponents((_distances(cores) <= _BLOCK * unit).view(np.uint8))[1]
+    in_blocks = np.isin(blocks, blocks[seeds]) & (blocks > 0)
+    return rough & ((_distances(seeds) <= _OVERLOOKED * unit) | (_distances(in_blocks) <= _BLOCK * unit))
+
+
+def _distances(mask: np.ndarray) -> np.ndarray:
+    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 3)
 
 
 def _shrunk(packed: np.ndarray, factor: int) -> np.ndarray:

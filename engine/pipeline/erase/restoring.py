@@ -11,6 +11,7 @@ from unburn.kernels.interface import Kernels, Memory
 from unburn.kernels.picture import Box, Picture
 from unburn.networks.interface import Backend
 
+from .bars import Bar, Bars
 from .carrier import Carrier
 from .future import Future
 from .holes import Holes
@@ -28,13 +29,14 @@ class _Pace(NamedTuple):
 _PACES: dict[Effort, _Pace] = {"fast": _Pace(0, 8), "standard": _Pace(2, 2), "best": _Pace(1, 0)}
 _MOST_FRAMES_PER_ANSWER = 4
 _FRAMES_PER_HURRIED_FILL = 3
+_FRAMES_PER_BAR_SEARCH = 8
 _MOST_IDLE = 1
 
 
 class _Restoration:
     """Of a window of one size."""
 
-    def __init__(self, backend: Backend, kernels: Kernels, size: tuple[int, int], pace: _Pace) -> None:
+    def __init__(self, backend: Backend, kernels: Kernels, size: tuple[int, int], pace: _Pace, bars: Bars) -> None:
         self._kernels, self.size, self._pace = kernels, size, pace
         self.window = Window(kernels, *size)
         step = self.window.step
@@ -43,7 +45,8 @@ class _Restoration:
         self._prepare, self._blend = kernels.replayable(partial(step.prepare, recalled)), kernels.replayable(step.blend)
         answer = backend.network("restorer").bind(kernels, step.planes, (step.answer,))
         self._answer = answer if "restorer" in backend.batches else kernels.replayable(answer)
-        self._change_since_answer = 0.0
+        self._change_since_answer, self._bars = 0.0, bars
+        self._bar: Bar | None = None
 
     def take_over(self, past: Picture | None, earlier: Sequence[tuple[Box, Memory]]) -> None:
         """Start from the frame before. Where that had holes, their memories know what is true and what is a guess."""
@@ -78,11 +81,16 @@ class _Restoration:
             self._change_since_answer = 0.0
             self._answer()
         self._blend()
+        if is_new or frame % _FRAMES_PER_BAR_SEARCH == 0:
+            self._bar = self._bars.under(picture, self.window)
+        if self._bar:
+            self._bar.paint(self._kernels, self.window.step.result)
 
 
 class RestoringInpainter:
     def __init__(self, backend: Backend, kernels: Kernels, effort: Effort) -> None:
-        self._kernels, self._open = kernels, partial(_Restoration, backend, kernels, pace=_PACES[effort])
+        self._kernels = kernels
+        self._open = partial(_Restoration, backend, kernels, pace=_PACES[effort], bars=Bars(kernels))
         self._active: list[_Restoration] = []
         self._idle: list[_Restoration] = []
         self._frame, self._revision = 0, -1
