@@ -1,9 +1,20 @@
+from tempfile import TemporaryDirectory
+
 import pytest
 
 from unburn.api.engine import Engine
+from unburn.networks.warm_up import warm_up
 from unburn.pipeline.renderer import Renderer
 
 pytest_plugins = ["support.gpu.plugin", "support.orin"]
+
+
+def pytest_sessionstart(session):
+    """Compile once, so that no test depends on being the first."""
+    if not hasattr(session.config, "workerinput"):
+        with TemporaryDirectory() as cache, pytest.MonkeyPatch.context() as patch:
+            patch.setenv("UNBURN_CACHE", cache)
+            warm_up(Engine(device="cpu").backend)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -2,17 +2,37 @@
 
 from __future__ import annotations
 
+import logging
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numba import njit
+from numba.core import event
 
 inlined: Any = njit(inline="always", fastmath=True, error_model="numpy")
 f32 = np.float32
 """A bare constant would turn the arithmetic around it into double precision."""
 at: Any = np.uintp
 """An index that cannot be negative needs no check, and so lets a loop use vector instructions."""
+
+
+@cache
+def _explain_wait() -> None:
+    logging.getLogger(__name__).warning("Compiling the restorer's loops for this processor; this happens once")
+
+
+class _Compilations(event.Listener):
+    def on_start(self, compilation: event.Event) -> None:
+        if compilation.data["dispatcher"].py_func.__module__.startswith(__package__):
+            _explain_wait()
+
+    def on_end(self, compilation: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Compilations())
 
 
 def compiled(function: Any) -> Any:
