@@ -18,7 +18,7 @@ from unburn.kernels.picture import Box
 from unburn.networks.interface import Backend
 from unburn.networks.models import Models
 from unburn.pipeline.decide.verdicts import Wishes, decide
-from unburn.pipeline.erase.mattes import reach_of
+from unburn.pipeline.erase.matte import reach_of
 from unburn.pipeline.letter.fonts import font_files
 from unburn.pipeline.masks import moved, widened
 from unburn.pipeline.plan.overlays import Look, Plan

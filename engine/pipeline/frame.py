@@ -50,3 +50,7 @@ class Slot:
     @property
     def erased(self) -> list[Look]:
         return [look for overlay, _, look in self.shown if overlay.verdict == "erase"]
+
+    @property
+    def kept(self) -> list[Look]:
+        return [look for overlay, _, look in self.shown if overlay.verdict == "keep"]

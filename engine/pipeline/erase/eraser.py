@@ -74,14 +74,14 @@ class Eraser:
             planned = self._masks(slot)
             return [ComingFrame(s.frame.picture, self._hidden(s, slot), self._masks(s) == planned) for s in shot]
 
-        last, self._last = self._last, _Done(slot.shot, time, self._to_fill(looks, time), _kept(slot))
+        last, self._last = self._last, _Done(slot.shot, time, self._to_fill(looks, time), slot.kept)
         past = self._last_picture if last.shot == slot.shot and not _shows_text(last, self._last) else None
         self._mattes.move_to([slot, *ahead], past)
         surroundings = Surroundings(past, coming, self._mattes.of, hurried, on_stage)
         unbacked = self._backings.undo(picture, time, looks, [later.frame for later in ahead[_BACKING_SAMPLES]])
         self.holes.draw(map(self._mattes.of, self._to_fill(unbacked, time)))
         self._inpainter.fill(picture, self.holes, surroundings)
-        kept = [look.box for look in _kept(slot)] + spared
+        kept = [look.box for look in slot.kept] + spared
         if self._check and self._check.widens(picture, time, unbacked, kept):
             self.holes.draw(map(self._mattes.of, self._to_fill(unbacked, time)))
             coming.cache_clear()  # What was left is in the frames after and before too.
@@ -101,17 +101,13 @@ class Eraser:
         """Where a later frame shows no background: also text that is not to be erased there must not be carried."""
         time, filled = later.frame.time, self._to_fill(now.erased, now.frame.time)
         staying = [look for look in filled if look.opaque.holds(time) and not look.span.holds(time)]
-        return [*self._to_fill(later.erased, time), *staying, *_strays(_kept(later), filled, _kept(now))]
+        return [*self._to_fill(later.erased, time), *staying, *_strays(later.kept, filled, now.kept)]
 
     def _fixed_at(self, time: float) -> list[Look]:
         return [look for look in self._fixed if look.span.holds(time)]
 
     def _to_fill(self, looks: Sequence[Look], time: float) -> list[Look]:
         return [*looks, *(self._check.wider(looks) if self._check else ()), *self._fixed_at(time)]
-
-
-def _kept(slot: Slot) -> list[Look]:
-    return [look for overlay, _, look in slot.shown if overlay.verdict == "keep"]
 
 
 def _place(look: Look) -> Box:

@@ -15,7 +15,7 @@ from ..areas import Area
 from ..masks import extent, moved
 from ..plan.mask import Mask
 from ..plan.overlays import Look
-from .mattes import Matte
+from .matte import Matte
 
 _WINDOW_STEP = 64, 32
 _LARGEST_WINDOW = 2 * MAX_WINDOW_COLUMNS, 2 * MAX_WINDOW_ROWS

@@ -10,7 +10,7 @@ from unburn.kernels.picture import Picture
 
 from ..plan.overlays import Look
 from .holes import Holes
-from .mattes import Matte
+from .matte import Matte
 
 Effort = Literal["fast", "standard", "best"]
 EFFORTS: tuple[Effort, ...] = get_args(Effort)

@@ -11,7 +11,7 @@ from unburn.kernels.interface import CELL, Kernels
 from unburn.kernels.picture import Box, Picture
 
 from .holes import Holes
-from .mattes import Matte
+from .matte import Matte
 
 _NOISE = 1.5
 

@@ -1,0 +1,129 @@
+"""Asking the matte network what one look covers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from unburn.kernels.constants import REACHED
+from unburn.kernels.cpu.packed import phases, unpacked
+from unburn.kernels.interface import MATTE_LAYERS, Kernels
+from unburn.kernels.picture import Box, Picture
+from unburn.networks.interface import MAX_WINDOW_COLUMNS, MAX_WINDOW_ROWS, Backend
+from unburn.networks.matte_planes import Appearances, matte_of
+
+from ..frame import Slot
+from ..geometry import thickness
+from ..masks import extent, widened
+from ..plan.overlays import Look
+from .matte import Matte, reach_of, solid_matte
+
+_FRAMES_SEEN = 9
+_THICKEST = 90
+"""In pixels. The network has learnt from no larger text, so that is shrunk for it."""
+_STRAY = 0.4
+"""In thicknesses: how far from the plan's mask a shadow or a glow may lie."""
+_MARGIN = 0.05
+_OVERLOOKED = 0.15
+"""Where the plan's mask goes this far beyond the matte, the network has overlooked something, and the mask counts."""
+_BLOCK = 0.4
+"""A part of the mask with room for a disc of this radius may be a box or a highlight."""
+
+
+class Study:
+    """Of one look, through as many of its frames as have come into view."""
+
+    def __init__(self, backend: Backend, kernels: Kernels, look: Look, picture: Box) -> None:
+        self._network, self._kernels, self._look, self._picture = backend.network("matte"), kernels, look, picture
+        unit = thickness(look.box)
+        around = look.mask.extent.grown(0.6 * unit, 0.6 * unit).aligned(2) & picture
+        self._shrink = max(
+            -(-unit // _THICKEST),
+            -(-around.width // (2 * MAX_WINDOW_COLUMNS)),
+            -(-around.height // (2 * MAX_WINDOW_ROWS)),
+        )
+        at_origin = around.relative_to(around).aligned(32 * self._shrink)
+        self._patch = Box(around.left, around.top, around.left + at_origin.right, around.top + at_origin.bottom)
+        self._appearances: Appearances | None = None
+        self._since = self._until = -np.inf
+        self._is_over = False
+        self.matte = solid_matte(look.mask, reach_of(look))
+
+    def go_on(self, look: Look, before: Picture | None, slots: Sequence[Slot]) -> None:
+        """With the frames in view, from one that shows the look, as the plan now has it. A stream shows one more at a
+        time, so the network is asked again only when the time seen has doubled."""
+        if self._is_over:
+            return
+        shown = [slot.frame for slot in slots if look.span.holds(slot.frame.time)]
+        fresh = [frame for frame in shown if look.opaque.holds(frame.time) and frame.time > self._until]
+        if not fresh and self._appearances is None:  # Nothing but a fade is in view.
+            self._ask(Appearances(self._packed(shown[-1].picture), None), slots[0].kept)
+        if not fresh or (self._appearances and fresh[-1].time - self._until < self._until - self._since):
+            return
+        pictures = (self._packed(frame.picture) for frame in fresh[:: 1 + len(fresh) // _FRAMES_SEEN])
+        if self._appearances is None:
+            self._appearances = Appearances(next(pictures), None if before is None else self._packed(before))
+            self._since = fresh[0].time
+        for packed in pictures:
+            self._appearances.add(packed)
+        after = slots[len(shown) : len(shown) + 1]
+        if after and after[0].shot == slots[0].shot and self.is_clear_in(after[0]):
+            self._appearances.end(self._packed(after[0].frame.picture))
+        self._ask(self._appearances, slots[0].kept)
+        self._until, self._is_over = fresh[-1].time, bool(after) or self._appearances.count >= _FRAMES_SEEN - 1
+        if self._is_over:
+            self._appearances = None
+
+    def is_clear_in(self, slot: Slot) -> bool:
+        """Text that goes on into another look would pass for scenery."""
+        return not any((look.box & self._look.box).area for _, _, look in slot.shown)
+
+    def _packed(self, picture: Picture) -> np.ndarray:
+        packed = self._kernels.zeros((6, self._patch.height // 2, self._patch.width // 2), np.float32)
+        self._kernels.pack(picture, self._patch, packed)
+        return _shrunk(self._kernels.download(packed), self._shrink)
+
+    def _ask(self, appearances: Appearances, kept: Sequence[Look]) -> None:
+        kernels, patch, unit = self._kernels, self._patch, thickness(self._look.box)
+        rough = self._look.mask.over(patch)
+        planes = appearances.planes(rough)[None]
+        source = kernels.zeros(planes.shape, np.float32)
+        answer = kernels.zeros((1, MATTE_LAYERS, *planes.shape[2:]), np.float32)
+        kernels.upload(planes, source)
+        self._network.bind(kernels, source, (answer,))()
+        quartets = np.split(np.rint(255 * matte_of(kernels.download(answer)[0])).astype(np.uint8), 2)
+        layers = np.stack([cv2.resize(unpacked(four), (patch.width, patch.height)) for four in quartets])
+        layers *= _distances(rough) <= _STRAY * unit
+        for other in kept:
+            layers *= rough | ~other.mask.over(patch)
+        layers[:, widened(_overlooked(rough, layers[0] > 255 * REACHED, unit), reach_of(self._look))] = 255
+        margin = max(2, round(_MARGIN * unit))
+        area = extent(layers[0] > 255 * REACHED, patch).grown(margin, margin) & patch & self._picture
+        self.matte = Matte(area, layers[(..., *area.relative_to(patch).slices)].copy(), margin)
+
+
+def _overlooked(rough: np.ndarray, reached: np.ndarray, unit: int) -> np.ndarray:
+    """Of a block, all is overlooked if any of it is."""
+    seeds = rough & (_distances(reached) > _OVERLOOKED * unit)
+    if not seeds.any():
+        return seeds
+    cores = _distances(~np.pad(rough, 1))[1:-1, 1:-1] > _BLOCK * unit
+    blocks = cv2.connectedComponents((_distances(cores) <= _BLOCK * unit).view(np.uint8))[1]
+    in_blocks = np.isin(blocks, blocks[seeds]) & (blocks > 0)
+    return rough & ((_distances(seeds) <= _OVERLOOKED * unit) | (_distances(in_blocks) <= _BLOCK * unit))
+
+
+def _distances(mask: np.ndarray) -> np.ndarray:
+    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 3)
+
+
+def _shrunk(packed: np.ndarray, factor: int) -> np.ndarray:
+    if factor == 1:
+        return packed
+    luma, u, v = (
+        cv2.resize(plane, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
+        for plane in (unpacked(packed[:4]), *packed[4:])
+    )
+    return np.stack((*phases(luma), u, v))
