@@ -79,7 +79,7 @@ class RestorerTask(Task):
         blur = functional.avg_pool2d(blur * texture * filled, 4).abs() * 16
         luma = (mean(error[:, :4] ** 2) + 1e-2).sqrt() + 0.7 * mean(error[:, :4].abs())
         # The logarithm makes a decibel worth about the same on easy and on hard scenes.
-        return (luma + mean(error[:, 4:].abs()) + 0.5 * mean(blur) + 4).log().mean()
+        return (luma + mean(error[:, 4:].abs()) + 0.5 * mean(blur) + 2.5).log().mean()
 
     @cached_property
     def _validation(self) -> list[list[Sample]]:

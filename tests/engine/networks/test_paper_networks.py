@@ -53,7 +53,7 @@ from unburn.networks.tensorrt_library import open_tensorrt
 from unburn.pipeline.detect.open import open_detector
 from unburn.pipeline.erase.holes import Holes
 from unburn.pipeline.erase.interface import Surroundings
-from unburn.pipeline.erase.mattes import solid_matte
+from unburn.pipeline.erase.matte import solid_matte
 from unburn.pipeline.erase.open import open_inpainter
 from unburn.pipeline.plan.mask import Mask
 from unburn.sample import SAMPLE_CLIP
