@@ -12,6 +12,8 @@ from unburn.kernels.picture import Box, Picture
 
 VISIBLE = 15
 """A change of so many levels is more than a codec's noise."""
+JUMP = 50
+"""Levels by which an overlay changes a pixel as it comes."""
 
 
 def pixels_of(kernels: Kernels, picture: Picture, patch: Box) -> np.ndarray:

@@ -8,10 +8,9 @@ import numpy as np
 from unburn.kernels.picture import Box
 
 from ..geometry import thickness
-from ..masks import VISIBLE, difference, enclosed, mean_under, widened
+from ..masks import JUMP, VISIBLE, difference, enclosed, mean_under, widened
 from .ink import Ink
 
-_JUMP = 50
 _GAP = 0.4
 """In line thicknesses: half of what may lie between the line and a piece of it."""
 _MOST_CHANGED, _MOST_RESTLESS = 0.06, 0.3
@@ -27,7 +26,7 @@ def flourishes(
     """Pieces in the line's ink that came with it, have stayed, and hang together with it. `frames` are one from before
     it came and two that show it. Other lines have `taken` some pixels, and those that have gone have `vacated` some."""
     bare, earlier, now = frames
-    new = ink.toned(now) & ((difference(bare, now) > _JUMP) | vacated) & ~taken
+    new = ink.toned(now) & ((difference(bare, now) > JUMP) | vacated) & ~taken
     stayed = new & (difference(earlier, now) <= VISIBLE)
     # Where the scene moves, some of its pixels behave like that too.
     around = ~(widened(stayed | own, 2) | taken | vacated)

@@ -16,7 +16,7 @@ from unburn.media.spans import Span
 from ..detect.interface import DetectedLine, Detection
 from ..detect.working_size import WorkingSize
 from ..geometry import is_vertical, mostly_in, padded, patch_around, thickness
-from ..masks import difference, edge_agreement, extent, mean_under, moved, pixels_of, rectangle, widened
+from ..masks import JUMP, difference, edge_agreement, extent, mean_under, moved, pixels_of, rectangle, widened
 from ..plan.mask import Mask
 from ..plan.overlays import Look
 from .evidence import Edge, Ground, Sighting, Succession
@@ -31,7 +31,7 @@ STANDING_FRAMES = 3
 _MOST_DETECTIONS = 5
 _OPAQUE = 0.93
 _LONGEST_FADE_MARGIN = 0.5
-_NEW_INK, _NEW_TINT = 50, 20
+_NEW_TINT = 20
 _WAS_THERE, _IS_GONE = 0.75, 0.35
 
 
@@ -159,7 +159,7 @@ class Follower:
         if np.count_nonzero(fresh) < 0.015 * unit**2:
             return False
         pixels = self.pixels_in(frame)
-        fresh &= difference(pixels, self.pixels) > _NEW_INK
+        fresh &= difference(pixels, self.pixels) > JUMP
         beyond = fresh & self.ink.toned(pixels) & ~rectangle(extent(self.strokes.mask, self.patch), self.patch)
         return bool(beyond.sum() > max(2, 0.004 * unit**2) or fresh.sum() > 0.3 * unit**2)
 

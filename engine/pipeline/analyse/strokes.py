@@ -9,11 +9,9 @@ import numpy as np
 from unburn.kernels.picture import Box
 
 from ..geometry import is_vertical, level_with, padded, thickness
-from ..masks import VISIBLE, difference, enclosed, mean_under, narrowed, rectangle, widened
+from ..masks import JUMP, VISIBLE, difference, enclosed, mean_under, narrowed, rectangle, widened
 
 _STROKE_LOGIT = 1.0
-_JUMP = 50
-"""Levels by which an overlay changes a pixel as it comes."""
 _MOST_UNMOVED = 0.04
 
 
@@ -57,7 +55,7 @@ class Strokes:
         """Take in what the detector overlooks, such as a lone dash or a highlight: the pixels that rested, jumped as
         the line came, and rested again. `frames` are two from before it came and two from after."""
         earlier, before, first, later = frames
-        jumped = (difference(before, first) > _JUMP) & ~vacated
+        jumped = (difference(before, first) > JUMP) & ~vacated
         rested = (difference(earlier, before) <= VISIBLE) & (difference(first, later) <= VISIBLE)
         outside = jumped & ~self.mask
         # Where the scene itself moves, some of its pixels behave like that too, among many that do not.
