@@ -13,6 +13,7 @@ from rapidfuzz.distance import LCSseq, Levenshtein
 
 from unburn.cues.cue import Cue
 from unburn.kernels.picture import Box
+from unburn.media.spans import Span
 
 _UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
@@ -126,7 +127,7 @@ def _words(text: str) -> list[str]:
 
 def _fit(first: Cue, second: Cue) -> float:
     longer = max(first.end - first.start, second.end - second.start)
-    return (min(first.end, second.end) - max(first.start, second.start)) / longer if longer else 1.0
+    return Span(first.start, first.end).overlap(Span(second.start, second.end)) / longer if longer else 1.0
 
 
 def _overlapping(truth: Sequence[Cue], found: Sequence[Cue]) -> Iterator[tuple[int, int]]:

@@ -29,7 +29,7 @@ def analyse(
     path: Path, options: RunOptions, backend: Backend, heard: Callable[[TimedFrame], None], part: Span = ALL_TIME
 ) -> tuple[Plan, Account]:
     """Only the frames within both `options.span` and `part` are counted, and `heard` of."""
-    wanted = Span(max(options.span.start, part.start), min(options.span.end, part.end))
+    wanted = options.span & part
     around = Span(max(0.0, wanted.start - CONTEXT_SECONDS), wanted.end + CONTEXT_SECONDS)
     return analyse_span(path, options, backend, around, wanted, heard)
 

@@ -123,7 +123,7 @@ class Rendering:
                 account.check_frames(source.path)
             account.decoder, account.encoder = decoder.name, output.encoder.name if output else None
         account.size, account.stream_notes = (video.width, video.height), letterer.notes if letterer else []
-        account.damage = source.damage.within(Span(max(wanted.start, part.start), min(wanted.end, part.end)))
+        account.damage = source.damage.within(wanted & part.span)
         if output and sizes != {account.size}:
             account.notes.append(
                 f"the picture's size changes on the way; every frame is now {video.width}x{video.height}"

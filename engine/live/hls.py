@@ -13,6 +13,7 @@ from urllib.parse import quote
 from unburn.cues.cue import Cue
 from unburn.cues.formats import as_vtt
 from unburn.kernels.cache import write_whole
+from unburn.media.spans import Span
 
 from .addresses import Address
 from .cue_events import CueUpdate
@@ -96,11 +97,11 @@ class HlsFolder:
             write_whole(self._master, self._master_playlist().encode())
 
     def _write_subtitles(self, segment: _Segment, is_last: bool) -> None:
-        cues = [
-            replace(cue, start=max(cue.start, segment.start), end=min(cue.end, segment.end))
-            for cue in sorted(self._finished + self._showing, key=lambda cue: cue.start)
-            if cue.start < segment.end and cue.end > segment.start
-        ]
+        cues = []
+        for cue in sorted(self._finished + self._showing, key=lambda cue: cue.start):
+            if cue.start < segment.end and cue.end > segment.start:
+                start, end = Span(cue.start, cue.end) & Span(segment.start, segment.end)
+                cues.append(replace(cue, start=start, end=end))
         self._finished = [cue for cue in self._finished if cue.end > segment.end]
         text = _TIMESTAMP_MAP + as_vtt(cues).removeprefix(as_vtt([]))
         write_whole(self._file(f"text-{segment.number}.vtt"), text.encode())

@@ -30,8 +30,8 @@ def measured_duration(source: Source) -> float:
 def video_span(source: Source, wanted: Span) -> Span:
     """The part of `wanted` that has pictures, as far as that can be known beforehand."""
     end = measured_duration(source) if source.seekable else source.duration or wanted.end
-    start = max(wanted.start, source.first_time)
-    return Span(start, max(min(end, wanted.end), start + 1 / float(source.video.rate)))
+    start, end = wanted & Span(source.first_time, end)
+    return Span(start, max(end, start + 1 / float(source.video.rate)))
 
 
 def spread(span: Span, count: int) -> list[float]:

@@ -143,8 +143,7 @@ class Sink:
             tick = fraction(chapter["time_base"])
             start, end = (float(stamp * tick) for stamp in (chapter["start"], chapter["end"]))
             if self._span != Span():
-                start = max(start, self._span.start + self._source.origin)
-                end = min(end, self._span.end + self._source.origin)
+                start, end = Span(start, end) & Span(*(time + self._source.origin for time in self._span))
                 if end <= start:
                     continue
             first, last = (max(0, round((time - self._shift) / tick)) for time in (start, end))
@@ -157,7 +156,7 @@ class Sink:
             return True
         tick = float(packet.time_base)
         if self._source.stream_of(packet).type == "subtitle" and packet.duration:
-            start, end = max(time, self._span.start), min(time + packet.duration * tick, self._span.end)
+            start, end = Span(time, time + packet.duration * tick) & self._span
             packet.pts = packet.dts = math.ceil((start + self._source.origin) / tick - 1e-6)
             packet.duration = max(0, round((end - start) / tick))
             return end > start

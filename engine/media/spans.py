@@ -22,9 +22,14 @@ class Span(NamedTuple):
         """Whether the frame at `time` is within it, though either was rounded to the microsecond."""
         return self.start <= time + ROUNDING < self.end
 
+    def __and__(self, other: Span) -> Span:
+        """The time that they share. If there is none, it does not end after it starts."""
+        return Span(max(self.start, other.start), min(self.end, other.end))
+
     def overlap(self, other: Span) -> float:
         """Below 0, the gap between them."""
-        return min(self.end, other.end) - max(self.start, other.start)
+        start, end = self & other
+        return end - start
 
 
 ALL_TIME = Span(-math.inf, math.inf)

@@ -82,7 +82,7 @@ def excerpt(example: Example, span: Span, without: Sequence[int] = ()) -> Exampl
 
 
 def _clipped(seen: Sighting, span: Span, shots: Sequence[float]) -> Sighting:
-    start, end = max(seen.span.start, span.start), min(seen.span.end, span.end)
+    start, end = seen.span & span
     if span.start < seen.span.start and seen.span.end < span.end:
         return seen
     frames = max(1, round(seen.frames * (end - start) / (seen.span.end - seen.span.start)))

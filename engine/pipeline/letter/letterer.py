@@ -85,7 +85,7 @@ class Letterer:
         wanted, used = Span(cue.start, cue.end), {entry.original for entry in self._set_cues}
 
         def merit(overlay: Overlay) -> tuple[bool, float, int]:
-            shown = Span(max(overlay.span.start, cue.start), min(overlay.span.end, 2 * cue.end - cue.start))
+            shown = overlay.span & Span(cue.start, 2 * cue.end - cue.start)
             agreement = shown.overlap(wanted) / (max(shown.end, cue.end) - cue.start)
             return agreement > 0.3 and overlay.box not in used, round(agreement, 1), overlay.box.bottom
 

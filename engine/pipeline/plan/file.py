@@ -224,10 +224,9 @@ def _read_line(entry: dict[str, Any], whole: Span, picture: Box) -> OverlayLine:
 
 def _read_look(entry: dict[str, Any], whole: Span, picture: Box) -> Look:
     widest = Span(whole.start - _number(entry.get("lead", 0)), whole.end + _number(entry.get("trail", 0)))
-    start, end = _read_span(entry, widest)
+    span = _read_span(entry, widest) & widest
     mask = Mask(_read_area(entry["mask"], picture))
     if png := entry["mask"].get("png"):
         mask = replace(mask, png=base64.b64decode(png))
         mask.check()
-    span = Span(max(start, widest.start), min(end, widest.end))
     return Look(span, _read_box(entry["box"], picture), mask, _read_span(entry.get("opaque", {})))

@@ -44,10 +44,6 @@ def _continued(first: Overlay, second: Overlay) -> Overlay:
     lines, end = list(first.lines), first.span.end
     for line in second.lines:
         own = max(range(len(lines)), key=lambda number: (lines[number].line.box & line.line.box).area)
-        rest = (
-            replace(look, span=Span(max(end, look.span.start), look.span.end))
-            for look in line.looks
-            if look.span.end > end
-        )
+        rest = (replace(look, span=look.span & Span(end)) for look in line.looks if look.span.end > end)
         lines[own] = replace(lines[own], looks=(*lines[own].looks, *rest))
     return replace(first, span=Span(first.span.start, max(end, second.span.end)), lines=tuple(lines))

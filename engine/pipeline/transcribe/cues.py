@@ -11,7 +11,7 @@ from ..plan.overlays import Overlay
 
 
 def cue_of(overlay: Overlay, within: Span = ALL_TIME) -> Cue:
-    start, end = max(overlay.span.start, within.start), min(overlay.span.end, within.end)
+    start, end = overlay.span & within
     return Cue(start, end, tuple(line.line for line in overlay.lines), overlay.picture_size)
 
 

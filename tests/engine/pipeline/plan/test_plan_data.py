@@ -53,7 +53,7 @@ def seen(plan, span):
     """What an analysis of `span` alone would give."""
 
     def clipped(entry):
-        return replace(entry, span=Span(max(entry.span.start, span.start), min(entry.span.end, span.end)))
+        return replace(entry, span=entry.span & span)
 
     def within(entries):
         return [clipped(entry) for entry in entries if entry.span.overlap(span) > 0]
