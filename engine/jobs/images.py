@@ -98,18 +98,17 @@ def run_image(job: JobFiles, options: RunOptions, load_backend: Callable[[], Bac
     return Result(job.input, job.video, subtitles, 1, tuple(cues), seconds, *work, (), tuple(notes), overlays, residue)
 
 
-def check_areas(path: Path, size: tuple[int, int], options: RunOptions) -> None:
+def check_picture(path: Path, size: tuple[int, int], options: RunOptions) -> None:
     try:
         if min(size) < 2:
             raise UsageError(f"the picture is {size[0]}x{size[1]}; it must be 2 pixels a side or more")
-        for area in options.stream.areas:
-            area.mask(Box(0, 0, *size))
+        options.stream.check_areas(Box(0, 0, *size))
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from error
 
 
 def _check_request(job: JobFiles, still: Still, form: str | None, options: RunOptions) -> None:
-    check_areas(job.input, (still.rgb.shape[1], still.rgb.shape[0]), options)
+    check_picture(job.input, (still.rgb.shape[1], still.rgb.shape[0]), options)
     if form == "JPEG" and options.encoding.lossless:
         raise UsageError(f"{job.input}: JPEG is never lossless; name a .png or .webp with -o")
     if options.saved:

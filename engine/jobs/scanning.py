@@ -25,7 +25,7 @@ from unburn.pipeline.plan.sheet import as_html
 from unburn.pipeline.transcribe.cues import showing_within
 
 from .analysis import analyse
-from .images import StillFrame, check_areas
+from .images import StillFrame, check_picture
 from .options import RunOptions
 from .paths import JobFiles, identity
 from .progress import OnProgress, meter
@@ -77,7 +77,7 @@ _Scanned = tuple[Plan, tuple[int, int], list[bytes]]
 def _scan_image(path: Path, options: RunOptions, load_backend: Callable[[], Backend], _: OnProgress) -> _Scanned:
     rgb = Still(path).rgb
     size = rgb.shape[1], rgb.shape[0]
-    check_areas(path, size, options)
+    check_picture(path, size, options)
     plan = StillFrame(rgb, load_backend()).plan(options)
     small = cv2.resize(rgb[..., ::-1], scaled(size, _THUMBNAIL_SIDE), interpolation=cv2.INTER_AREA)
     return plan, size, [_jpeg(small)] * len(plan.overlays)

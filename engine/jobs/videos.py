@@ -138,9 +138,7 @@ def check_request(source: Source, kind: Container | None, options: RunOptions) -
     try:
         if start and source.duration and start >= source.duration:
             raise UsageError(f"--start {clock(start)} is past the end of the video, {clock(source.duration)}")
-        upright = Box(0, 0, *(video.width, video.height)[:: -1 if video.quarter_turns % 2 else 1])
-        for area in options.stream.areas:
-            area.mask(upright)
+        options.stream.check_areas(Box(0, 0, *(video.width, video.height)[:: -1 if video.quarter_turns % 2 else 1]))
         if kind and options.subtitle_track and not kind.text_codec:
             raise UsageError(f"{kind.name} cannot hold a subtitle track; write .mkv or .mp4")
         if kind:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar, cast
 
 from unburn.errors import UsageError
+from unburn.kernels.picture import Box
 
 from .areas import Area, Region, area_to_erase
 from .decide.verdicts import Wishes
@@ -29,9 +30,11 @@ class StreamOptions:
     """Give each cue as soon as it ends, not in order of the starts, and keep `Stream.showing` up to date."""
     effort: Effort = "standard"
 
-    @property
-    def areas(self) -> tuple[Area, ...]:
-        return (*self.wishes.regions, *self.wishes.keep, *self.erase)
+    def check_areas(self, picture: Box) -> None:
+        """Raises `UsageError` if one covers none of the upright picture."""
+        for area in (*self.wishes.regions, *self.wishes.keep, *self.erase):
+            if isinstance(area, Region):
+                area.box(picture)
 
 
 def stream_options(
