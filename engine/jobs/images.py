@@ -75,7 +75,7 @@ def run_image(job: JobFiles, options: RunOptions, load_backend: Callable[[], Bac
         draft, backend = staging.draft(job.video) if job.video else None, load_backend()
         frame = StillFrame(still.rgb, backend)
         plan = options.saved.plan.sparing(options.stream.wishes.keep) if options.saved else frame.plan(options)
-        residue = frame.render(plan, options, still.notes).residue.within(Span())
+        residue = frame.render(plan, options, still.notes).residue.within(Span()) if job.video else ()
         cues = [replace(cue, end=_CUE_SECONDS) for cue in cues_of(plan.overlays) if options.stream.read]
         if progress:
             progress(Progress(1, 1.0))

@@ -143,6 +143,12 @@ def test_an_image_without_text_comes_out_the_same(tmp_path, engine, size):
     np.testing.assert_array_equal(upright(result.video), upright(result.input))
 
 
+def test_an_image_that_is_only_read_is_not_rendered(tmp_path, engine, efforts):
+    captioned().save(tmp_path / "a.png")
+    result = unburn.run(tmp_path / "a.png", write_video=False, engine=engine)
+    assert ([cue.text for cue in result.cues], result.video, efforts) == ([TEXT], None, [])
+
+
 def test_a_folder_of_images_beside_a_video_of_the_same_name(tmp_path, capsys):
     for name in ("a.jpg", "b.png", "b.preview.png"):
         captioned().save(tmp_path / name)
@@ -167,6 +173,7 @@ def cut_off(path):
         (lambda path: None, {}, "No such file"),
         (lambda path: Image.new("1", (9000, 2)).save(path), {}, "8192"),
         (lambda path: captioned().save(path, save_all=True, append_images=[captioned("")]), {}, "animation"),
+        (lambda path: captioned().save(path), {"keep": ["400,0,9,9"]}, "a.png: .* none of the 385x217 picture"),
         (lambda path: captioned().save(path), {"output": "b.mp4"}, r"use \.png"),
         (lambda path: captioned().save(path), {"output": "b.jpg", "lossless": True}, "never lossless"),
         (lambda path: captioned().save(path), {"output": "a.png", "overwrite": True}, "is an input"),
