@@ -25,7 +25,7 @@ def grouped(
 ) -> Iterator[tuple[list[int], np.ndarray]]:
     """Each block's tracks, with their chances."""
     for ending in _ending_together(numbers, tracks):
-        lent = {number: _with_companions(number, ending, tracks, chances) for number in ending}
+        lent = {number: _with_companions(number, peers, tracks, chances) for number, peers in _peers(ending, tracks)}
 
         def joins(one: int, other: int, lent: dict[int, np.ndarray] = lent) -> bool:
             agree = abs(lent[one][0] - lent[other][0]) < 1 - DOUBT
@@ -54,17 +54,30 @@ def _ending_together(numbers: Sequence[int], tracks: Sequence[Track]) -> Iterato
     yield group
 
 
-def _with_companions(number: int, ending: Sequence[int], tracks: Sequence[Track], chances: np.ndarray) -> np.ndarray:
+def _peers(ending: Sequence[int], tracks: Sequence[Track]) -> Iterator[tuple[int, list[int]]]:
+    """Each track with those that came with it, itself included; of a page, only enough to tell that it is one."""
+    arrivals = [_arrival(tracks[number]) for number in ending]
+    near: list[set[int]] = [set() for _ in ending]
+    # In order of either time, those that came together lie side by side.
+    for times in zip(*arrivals, strict=True):
+        order = sorted(range(len(ending)), key=times.__getitem__)
+        for rank, index in enumerate(order):
+            near[index].update(order[max(0, rank - _MOST_LINES) : rank + _MOST_LINES + 1])
+    for number, arrival, others in zip(ending, arrivals, near, strict=True):
+        yield number, [ending[other] for other in sorted(others) if _coincide(arrival, arrivals[other])]
+
+
+def _with_companions(number: int, peers: Sequence[int], tracks: Sequence[Track], chances: np.ndarray) -> np.ndarray:
     """What comes and goes with a line of speech, and stands over it, is its original or its translation."""
-    peers = [other for other in ending if _came_together(tracks[number], tracks[other])]
+    if len(peers) > _MOST_LINES:
+        return chances[number]
     speech = [
         other
         for other in peers
         if chances[other, 0] > max(0.5, chances[number, 0]) and _was_seen_to_come(tracks[other])
     ]
     in_step = [other for other in speech if _in_step(tracks[number], tracks[other])]
-    is_page = len(peers) > _MOST_LINES
-    return chances[number if is_page else max(in_step, key=lambda other: chances[other, 0], default=number)]
+    return chances[max(in_step, key=lambda other: chances[other, 0], default=number)]
 
 
 def _was_seen_to_come(track: Track) -> bool:
@@ -90,11 +103,16 @@ def _stand_together(first: Track, second: Track) -> bool:
 
 
 def _came_together(first: Track, second: Track) -> bool:
-    """In a fade, one line may be made out sooner than another."""
-    (start, clear), (other_start, other_clear) = (
-        (track.span.start, track.sightings[0].look.opaque.start) for track in (first, second)
-    )
-    return min(abs(start - other_start), abs(clear - other_clear)) < TOGETHER_SECONDS
+    return _coincide(_arrival(first), _arrival(second))
+
+
+def _arrival(track: Track) -> tuple[float, float]:
+    """When it was made out, and when it was opaque: in a fade, one line may be made out sooner than another."""
+    return track.span.start, track.sightings[0].look.opaque.start
+
+
+def _coincide(first: tuple[float, float], second: tuple[float, float]) -> bool:
+    return min(abs(first[0] - second[0]), abs(first[1] - second[1])) < TOGETHER_SECONDS
 
 
 def _behave_alike(first: Track, second: Track) -> bool:
