@@ -10,17 +10,15 @@ import numpy as np
 
 from unburn.api.engine import Engine
 from unburn.jobs.preview import MASK_BGR, Sample, opened, samples
-from unburn.pipeline.options import stream_options
 
-from .schema import Areas, Media, PreviewFrame
-from .tasks import check_areas
+from .schema import Media, PreviewFrame, Selection
+from .tasks import stream_options_of
 
 _LONGEST_SIDE = 1280
 
 
-def preview_frames(path: Path, media: Media, areas: Areas, engine: Engine) -> list[PreviewFrame]:
-    check_areas(areas)
-    options = stream_options(areas.region, areas.erase, clean=True, read=False)
+def preview_frames(path: Path, media: Media, selection: Selection, engine: Engine) -> list[PreviewFrame]:
+    options = stream_options_of(selection, clean=True, read=False)
     with opened(path) as source:
         found = samples(source, options, engine.backend, min(_LONGEST_SIDE, max(media.width, media.height)))
     return [_encoded(sample) for sample in found]

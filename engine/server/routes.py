@@ -29,7 +29,6 @@ from .jobs import Jobs, busy
 from .previews import preview_frames
 from .schema import (
     About,
-    Areas,
     File,
     ImageText,
     Job,
@@ -37,6 +36,7 @@ from .schema import (
     PreviewFrame,
     Problem,
     Role,
+    Selection,
     Submission,
     SubtitleFormat,
     TimedText,
@@ -176,12 +176,12 @@ def delete_job(server: Server, job: TheJob) -> None:
 
 
 @one_job.get("/preview", responses=_problems(429))
-async def preview(server: Server, job: TheJob, areas: Annotated[Areas, Query()]) -> list[PreviewFrame]:
+async def preview(server: Server, job: TheJob, selection: Annotated[Selection, Query()]) -> list[PreviewFrame]:
     """What would be erased, in up to five frames."""
     path = server.jobs.store.file(job, "input")
     async with server.turn():
         with explained(job.name, path):
-            return await run_in_threadpool(preview_frames, path, job.media, areas, server.jobs.engine)
+            return await run_in_threadpool(preview_frames, path, job.media, selection, server.jobs.engine)
 
 
 @one_job.post("/clean", status_code=202, responses=_problems(409, 429))

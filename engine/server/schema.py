@@ -16,19 +16,26 @@ Task = Literal["clean", "replace", "playable"]
 Role = Literal["input", "clean", "replaced", "input-playable", "clean-playable", "replaced-playable"]
 SubtitleFormat = Literal["srt", "vtt", "ass", "json", "txt"]
 Rectangle = Annotated[str, Field(max_length=80, examples=["0,80%,100%,20%"])]
+Kinds = Annotated[str, Field(max_length=80, examples=["subtitles,logos"])]
 Seconds = Annotated[float, Field(ge=0, le=1e7, allow_inf_nan=False)]
 
 
-class Areas(BaseModel):
-    """Rectangles are X,Y,W,H in the upright picture, in pixels or percent."""
+class Selection(BaseModel):
+    """What is erased. Rectangles are X,Y,W,H in the upright picture, in pixels or percent."""
 
     model_config = ConfigDict(extra="forbid")
 
     region: list[Rectangle] = Field(default=[], max_length=16, description="Look only here for subtitles.")
     erase: list[Rectangle] = Field(default=[], max_length=16, description="Also fill these fixed areas.")
+    keep: list[Rectangle] = Field(default=[], max_length=16, description="Erase nothing in these areas.")
+    remove: list[Kinds] = Field(
+        default=[],
+        max_length=16,
+        description="What to erase, among subtitles, titles, logos, screens and signs. Default: subtitles.",
+    )
 
 
-class Options(Areas):
+class Options(Selection):
     """As those of `unburn run`."""
 
     video: bool = Field(default=True, description="Whether to make the clean video or image.")

@@ -18,11 +18,11 @@ from unburn.jobs.options import RunOptions
 from unburn.jobs.result import Result
 from unburn.media.containers import CONTAINERS, Encoding
 from unburn.pipeline.areas import Region
-from unburn.pipeline.options import stream_options
+from unburn.pipeline.options import StreamOptions, stream_options
 
 from .cues import Cues
 from .playable import write_playable
-from .schema import Areas, Job, Options, Role, Summary, Task
+from .schema import Job, Options, Role, Selection, Summary, Task
 from .store import Store
 
 
@@ -55,16 +55,16 @@ def explained(name: str, path: Path, scratch: Path | None = None) -> Iterator[No
         raise type(error)(text.replace(f"{scratch}{os.sep}", "") if scratch else text) from error
 
 
-def check_areas(areas: Areas) -> None:
-    """In `run`, an `erase` that is no rectangle names a mask file; a client must not name files."""
-    for text in (*areas.region, *areas.erase):
+def stream_options_of(selection: Selection, *, clean: bool, read: bool) -> StreamOptions:
+    # In `run`, an `erase` that is no rectangle names a mask file; a client must not name files.
+    for text in selection.erase:
         Region(text)
+    return stream_options(selection.region, selection.erase, selection.keep, selection.remove, clean=clean, read=read)
 
 
 def check_options(options: Options) -> None:
-    check_areas(options)
     RunOptions(
-        stream_options(options.region, options.erase, clean=options.video, read=options.subtitles),
+        stream_options_of(options, clean=options.video, read=options.subtitles),
         Encoding(options.codec, options.quality, options.preset, options.lossless),
         subtitle_track=options.subtitle_track,
     )
@@ -82,7 +82,9 @@ def _run(work: Work, options: Options, cues: Path | None = None) -> Result:
         write_video=options.video,
         write_subtitles=options.subtitles,
         subtitle_track=options.subtitle_track,
+        remove=options.remove,
         regions=options.region,
+        keep=options.keep,
         erase=options.erase,
         effort=options.effort,
         replace=cues,

@@ -35,7 +35,8 @@ function parsed(kind, text) {
 }
 
 function previewUrl() {
-  const pairs = Object.entries(options()).flatMap(([kind, texts]) => texts.map((text) => [kind, text]));
+  const { keep, remove } = job.options; // Set through the API; a cleaning from the page obeys them too.
+  const pairs = Object.entries({ ...options(), keep, remove }).flatMap(([name, all]) => all.map((one) => [name, one]));
   return jobUrl(job, `/preview?${new URLSearchParams(pairs)}`);
 }
 

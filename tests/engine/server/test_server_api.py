@@ -190,14 +190,40 @@ def test_the_effort_reaches_the_job(api, tiny, efforts):
     assert "effort" in api("POST", f"{job}/clean", {"effort": "most"}, expect=422).content.decode()
 
 
-def test_a_job_stored_without_an_effort_opens(engine, tiny, tmp_path):
+@pytest.mark.parametrize(
+    ("options", "goes"),
+    [
+        ({"remove": ["subtitles,logos"], "keep": ["0,0,100%,20%"]}, True),
+        ({"remove": ["logos"]}, False),
+        ({"keep": ["0,50%,100%,50%"]}, False),
+    ],
+)
+def test_remove_and_keep_reach_the_job_and_its_preview(api, subtitled, tmp_path, options, goes):
+    job = api.submit(picture(tmp_path / "a.png", subtitled), **options)
+    assert options.items() <= api.finished(job)["options"].items()
+    assert texts(api("GET", f"{job}/cues").json) == TEXTS[:1] * goes
+    assert (cv2.imread(str(fetched(api, job, "clean", tmp_path / "b.png")))[SUBTITLE_ROWS].max() < 200) == goes
+    assert bool(api("GET", f"{job}/preview", **options).json[0]["mask"]) == goes
+
+
+@pytest.mark.parametrize(("options", "cause"), [({"remove": ["cats"]}, "choose among"), ({"keep": ["a"]}, "rectangle")])
+def test_a_bad_kind_or_area_to_keep_is_refused_at_once(api, tiny, options, cause):
+    job = api.submit(tiny, start=False)
+    assert cause in api("POST", "/jobs", name="a.mp4", **options, expect=422).json["detail"]
+    assert cause in api("POST", f"{job}/clean", options, expect=422).json["detail"]
+    assert cause in api("GET", f"{job}/preview", **options, expect=422).json["detail"]
+
+
+def test_a_job_stored_without_the_newer_options_opens(engine, tiny, tmp_path):
     with server(engine, tmp_path) as api:
         job = api.submit(tiny, start=False)
     record = json.loads((path := tmp_path / job[1:] / "job.json").read_text())
-    del record["job"]["options"]["effort"]
+    defaults = {"effort": "standard", "remove": [], "keep": []}
+    for name in defaults:
+        del record["job"]["options"][name]
     path.write_text(json.dumps(record))
     with server(engine, tmp_path) as api:
-        assert api("GET", job).json["options"]["effort"] == "standard"
+        assert defaults.items() <= api("GET", job).json["options"].items()
 
 
 def test_a_failure_names_the_upload_and_spares_earlier_results(api, tiny, data):
