@@ -27,7 +27,7 @@ _MOST_RUNS = 50
 
 
 @dataclass(frozen=True)
-class Timing:
+class PaperTiming:
     job: str
     size: str
     """In pixels."""
@@ -52,17 +52,17 @@ def check_size(width: int, height: int) -> None:
         raise UsageError(f"--size {width}x{height}: EdgeConnect takes at most {LARGEST[0]}x{LARGEST[1]}")
 
 
-def compare(paper: Backend, ours: Backend, width: int, height: int, seconds: float) -> list[Timing]:
+def compare(paper: Backend, ours: Backend, width: int, height: int, seconds: float) -> list[PaperTiming]:
     """Each job is repeated for about `seconds`. The paper's figures include its steps on the host."""
     scale = min(1, WORKING_SIDE / min(width, height))
 
     def packed(planes: int, across: float, down: float) -> Shape:
         return 1, planes, *(16 * int(np.ceil(side / 32)) for side in (height * down, width * across))
 
-    def timing(job: str, name: NetworkName, shape: Shape, both: bool = True) -> Timing:
+    def timing(job: str, name: NetworkName, shape: Shape, both: bool = True) -> PaperTiming:
         size = "x".join(str(side * (1 if name == "reader" else 2)) for side in shape[:1:-1])
         theirs = _milliseconds(_paper_job(paper, name, shape), seconds)
-        return Timing(job, size, theirs, _milliseconds(_network_job(ours, name, shape), seconds) if both else None)
+        return PaperTiming(job, size, theirs, _milliseconds(_network_job(ours, name, shape), seconds) if both else None)
 
     return [
         timing("detect", "detector", packed(6, scale, scale)),

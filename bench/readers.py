@@ -35,7 +35,7 @@ Sample = tuple[str, Picture, Line]
 
 
 @dataclass
-class Tally:
+class ErrorCounts:
     """By script."""
 
     characters: Counter[str] = field(default_factory=Counter)
@@ -45,9 +45,9 @@ class Tally:
     cpu_seconds: float = 0.0
 
 
-def compare(backends: Sequence[Backend], samples: Iterator[Sample]) -> list[Tally]:
+def compare(backends: Sequence[Backend], samples: Iterator[Sample]) -> list[ErrorCounts]:
     """The backends are the CPU's."""
-    readers, tallies = [LineReader(backend, backend.kernels) for backend in backends], [Tally() for _ in backends]
+    readers, tallies = [LineReader(backend, backend.kernels) for backend in backends], [ErrorCounts() for _ in backends]
     for backend in backends:
         backend.network("reader")  # Loading is not to be timed.
     for script, picture, line in samples:

@@ -35,7 +35,7 @@ _FRAMES_DECODED_AHEAD = 30
 
 
 @dataclass(frozen=True)
-class FrameTimes:
+class FrameCost:
     """Milliseconds from detection to the composited picture, over the frames that had something erased."""
 
     frames: int
@@ -54,7 +54,7 @@ class Speed:
     encoder: str | None
     plain_seconds: float
     clean_seconds: float
-    per_frame_ms: FrameTimes | None
+    per_frame_ms: FrameCost | None
     """`None` when no subtitle was found."""
 
 
@@ -106,7 +106,7 @@ def _plain_transcode(engine: Engine, video: Path, output: Path) -> float:
     return time.perf_counter() - began
 
 
-def _frame_times(engine: Engine, source: Source) -> FrameTimes | None:
+def _frame_times(engine: Engine, source: Source) -> FrameCost | None:
     """As a live stream is cleaned, but with no reading, and waiting for the device after every frame."""
     times, options = [], StreamOptions(read=False, delay=0, effort="fast")
     with Codecs(engine.backend).decoder(source) as decoder, engine.stream(options) as stream:
@@ -125,4 +125,4 @@ def _frame_times(engine: Engine, source: Source) -> FrameTimes | None:
                     cleaned.surface.release()
     if not (times := times[_WARM_UP_FRAMES:]):
         return None
-    return FrameTimes(len(times), float(np.mean(times)), *np.percentile(times, (50, 95, 100)).tolist())
+    return FrameCost(len(times), float(np.mean(times)), *np.percentile(times, (50, 95, 100)).tolist())

@@ -56,7 +56,7 @@ class _TextNet(Definition):
         return level1, self.up2(level2 + doubled(self.lift2(level3)))
 
 
-class Detector(_TextNet):
+class DetectorNet(_TextNet):
     """Gives stroke logits at picture size and, at a quarter of it, the line map: the logit of a line's core, and the
     distances to the line's top and bottom in units of 16 pixels.
     """
@@ -76,7 +76,7 @@ class Detector(_TextNet):
         return functional.pixel_shuffle(self.strokes(level1), 2), self.lines(level2)
 
 
-class Spotter(_TextNet):
+class SpotterNet(_TextNet):
     """Gives the text map of `unburn.text.outlines`: all text, at any angle."""
 
     name = "spotter"
@@ -86,8 +86,8 @@ class Spotter(_TextNet):
         self.head = nn.Conv2d(widths[1], SPOTTER_PLANES, 3, padding=1)
 
     @classmethod
-    def grown_from(cls, detector: Definition) -> Spotter:
-        """With the layers that it shares with a folded `Detector`, and that one's idea of a line's core."""
+    def grown_from(cls, detector: Definition) -> SpotterNet:
+        """With the layers that it shares with a folded `DetectorNet`, and that one's idea of a line's core."""
         weights = detector.state_dict()
         spotter = folded(cls([len(weights[key]) for key in cls.width_weights]))
         head, bias = torch.zeros_like(spotter.head.weight), torch.zeros(SPOTTER_PLANES)
@@ -163,7 +163,7 @@ class _WindowNet(Definition):
         return self.answer(torch.relu(self.up1(level1 + functional.pixel_shuffle(self.lift1(level2), 2))))
 
 
-class Matte(_WindowNet):
+class MatteNet(_WindowNet):
     """From the planes of `unburn.networks.matte_planes`, the logits of an overlay's reach and of its opacity."""
 
     name = "matte"
@@ -172,7 +172,7 @@ class Matte(_WindowNet):
         super().__init__(MATTE_PLANES, MATTE_LAYERS, widths)
 
 
-class Restorer(_WindowNet):
+class RestorerNet(_WindowNet):
     """From the planes of `unburn.kernels.cpu.restore`, how to weigh what other frames show, and a correction."""
 
     name = "restorer"

@@ -24,7 +24,7 @@ from unburn.networks.interface import NetworkName
 from unburn.networks.models import PAPER_STEMS, Models, Signature, signature_of
 
 from .layers import folded
-from .networks import Definition, Detector, Matte, Reader, Restorer, Spotter
+from .networks import Definition, DetectorNet, MatteNet, Reader, RestorerNet, SpotterNet
 from .paper.networks import Crnn, Ctpn, EdgeConnect
 
 OPSET = 18
@@ -45,7 +45,9 @@ def stem_of(definition: type[Definition]) -> str:
     return PAPER_STEMS[definition.name] if definition.from_paper else definition.name
 
 
-_DEFINITIONS = {stem_of(kind): kind for kind in (Detector, Reader, Matte, Restorer, Spotter, Ctpn, Crnn, EdgeConnect)}
+_DEFINITIONS = {
+    stem_of(kind): kind for kind in (DetectorNet, Reader, MatteNet, RestorerNet, SpotterNet, Ctpn, Crnn, EdgeConnect)
+}
 
 
 def save_network(network: Definition, folder: Path) -> Path:

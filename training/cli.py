@@ -18,7 +18,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 _report = partial(print, flush=True)
 
 
-class Network(str, Enum):
+class NetworkChoice(str, Enum):
     detector = "detector"
     reader = "reader"
     matte = "matte"
@@ -48,7 +48,7 @@ def prepare(
 
 @app.command()
 def train(
-    network: Network,
+    network: NetworkChoice,
     pack: PackFolder,
     folder: Annotated[Path, typer.Argument(metavar="OUT", help="Gets NAME.onnx; a run stopped there goes on.")],
     minutes: Annotated[float | None, typer.Option(min=0.01, help="Length of the run by the clock.")] = None,
@@ -91,7 +91,7 @@ def train(
 
 @app.command()
 def validate(
-    network: Network,
+    network: NetworkChoice,
     pack: PackFolder,
     models: Annotated[Path | None, typer.Option(help="Judge these models instead of the shipped ones.")] = None,
     device: Device = "cpu",

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from unburn.errors import UnburnError, UsageError
 from unburn.export.layers import folded
-from unburn.export.networks import Definition, Detector, Matte, Reader, Restorer, Spotter
+from unburn.export.networks import Definition, DetectorNet, MatteNet, Reader, RestorerNet, SpotterNet
 from unburn.export.weights import load_network, save_network
 from unburn.kernels.cache import write_whole
 from unburn.networks.interface import NetworkName
@@ -23,14 +23,16 @@ from unburn.networks.models import Models
 
 from .data.pack import Pack
 from .optimiser import Optimiser
-from .pool import Pool
+from .pool import SamplePool
 from .tasks import TASKS
 from .tasks.task import Figures
 
 _WARM_UP_STEPS = 100
 _DECAY_SHARE = 0.7
 _CHECKPOINT_SECONDS = 60
-_UNTRAINED: dict[str, Callable[[], Definition]] = {kind.name: kind for kind in (Detector, Matte, Restorer, Spotter)}
+_UNTRAINED: dict[str, Callable[[], Definition]] = {
+    kind.name: kind for kind in (DetectorNet, MatteNet, RestorerNet, SpotterNet)
+}
 
 
 @dataclass(frozen=True)
@@ -96,9 +98,9 @@ def _starting_network(name: NetworkName, options: TrainingOptions) -> Definition
     if not options.from_detector:
         return load_network(name, options.start)
     detector = load_network("detector", options.start)
-    if name != "spotter" or not isinstance(detector, Detector):
+    if name != "spotter" or not isinstance(detector, DetectorNet):
         raise UsageError("--from-detector makes a spotter, out of a detector.onnx")
-    return Spotter.grown_from(detector)
+    return SpotterNet.grown_from(detector)
 
 
 class _Run:
@@ -124,7 +126,7 @@ class _Run:
         batch = options.batch or task.batch_sizes[kind]
         rate = options.rate or task.rate * (batch / task.batch_sizes["cpu"]) ** 0.25
         torch.manual_seed(options.seed * 1_000_003 + progress.step)
-        pool = Pool(
+        pool = SamplePool(
             task,
             self._device,
             batch=batch,

@@ -34,7 +34,7 @@ def _single_threaded(_: int) -> None:
     cv2.setNumThreads(0)
 
 
-class Pool:
+class SamplePool:
     """Takes in draws in the order of their numbers, so the batches do not depend on the number of `workers`."""
 
     def __init__(

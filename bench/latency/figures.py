@@ -8,7 +8,7 @@ import numpy as np
 
 from unburn.networks.interface import BatchCounts
 
-from .trial import FrameTrace, Trial
+from .trial import FrameTrace, LatencyTrial
 
 STAGES = ("decode", "detect", "mask", "fill", "composite", "encode")
 TO_CLEANED, TO_PACKET = "packet to cleaned", "packet to packet"
@@ -46,7 +46,7 @@ class Run:
     batches: BatchCounts
 
 
-def summarise(trial: Trial, budget_ms: float) -> Run:
+def summarise(trial: LatencyTrial, budget_ms: float) -> Run:
     traces = [trace for stream in trial.streams for trace in stream]
     seconds = np.array([_seconds(trace) for trace in traces])
     ms = {

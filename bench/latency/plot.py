@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from xml.sax.saxutils import escape
 
 from .figures import STAGES, TO_PACKET, Run, streams_in_words
-from .sweep import Case
+from .sweep import LatencyCase
 
 _PARTS = (*STAGES, "waiting")
 _COLOURS = ("#0072b2", "#e69f00", "#cc79a7", "#009e73", "#d55e00", "#56b4e9", "#c8c8c8")
 _LEFT, _WIDTH, _RIGHT, _TOP, _ROW = 110, 600, 190, 70, 24
 
 
-def plot(cases: Sequence[Case], machine: str, budget_ms: float) -> str:
+def plot(cases: Sequence[LatencyCase], machine: str, budget_ms: float) -> str:
     slowest = max((run.ms[TO_PACKET].p99 for case in cases for run in case.runs if run.ms), default=budget_ms)
     step = _round_step(min(slowest, budget_ms) / 5)  # An overloaded trial runs off the end, and squashes no other.
     ticks = math.ceil(min(slowest, budget_ms) / step)

@@ -20,7 +20,7 @@ from unburn.sample import FPS
 from ..scenes import pictures
 from .figures import Run, summarise
 from .throughput import engine_fps
-from .trial import Trial, TrialOptions, run_trial
+from .trial import LatencyTrial, TrialOptions, run_trial
 
 SIZES = {"480p": (854, 480), "720p": (1280, 720), "1080p": (1920, 1080), "1440p": (2560, 1440), "4k": (3840, 2160)}
 MOST_STREAMS = 128
@@ -28,7 +28,7 @@ _LONGEST_UNPACED_SECONDS = 3
 
 
 @dataclass(frozen=True)
-class Case:
+class LatencyCase:
     """One size on one backend."""
 
     width: int
@@ -90,8 +90,12 @@ def backends(
 
 
 def measure(
-    backend: Backend, clip: Path, counts: Sequence[int], options: TrialOptions, tell: Callable[[Run, Trial], None]
-) -> Case:
+    backend: Backend,
+    clip: Path,
+    counts: Sequence[int],
+    options: TrialOptions,
+    tell: Callable[[Run, LatencyTrial], None],
+) -> LatencyCase:
     """With no `counts`, as many trials as it takes to find how many streams keep real time."""
     with Source(clip) as source:
         video = source.video
@@ -110,7 +114,7 @@ def measure(
     unpaced = engine_fps(batched(backend, streams, options.batch_wait_ms), clip, streams, seconds)
     path = backend.device, backend.runner, backend.precision, backend.reason
     ordered = [runs[count] for count in sorted(runs)]
-    return Case(video.width, video.height, round(float(video.rate), 3), *path, ordered, held, round(unpaced, 1))
+    return LatencyCase(video.width, video.height, round(float(video.rate), 3), *path, ordered, held, round(unpaced, 1))
 
 
 def most_that_hold(holds: Callable[[int], bool]) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .figures import TO_PACKET, Run, streams_in_words
-from .sweep import Case
+from .sweep import LatencyCase
 
 
 def run_line(run: Run) -> str:
@@ -13,7 +13,7 @@ def run_line(run: Run) -> str:
     return f"{streams_in_words(run.streams)}: {total}, {lapses}: {'real time' if run.real_time else 'too slow'}"
 
 
-def case_lines(case: Case) -> list[str]:
+def case_lines(case: LatencyCase) -> list[str]:
     """Stage by stage for the fewest streams, and a line for each trial."""
     first = case.runs[0]
     heading = f"{streams_in_words(first.streams)}, {first.frames} frames, ms"
@@ -24,7 +24,7 @@ def case_lines(case: Case) -> list[str]:
     return [*lines, f"  Engine alone: {case.engine_fps:g} fps", ""]
 
 
-def verdict(case: Case) -> str:
+def verdict(case: LatencyCase) -> str:
     untried = all(run.real_time for run in case.runs)
     if not case.streams_held and case.runs[0].streams > 1:
         return f"{case.title}: holds fewer than {case.runs[0].streams} streams in real time"

@@ -6,20 +6,20 @@ import json
 from typing import Any
 
 from .tracing import Lap
-from .trial import Trial
+from .trial import LatencyTrial
 
 _MOST_STREAMS = 4
 """Of each trial; more would only make the file too large to open."""
 _THREADS = ("decode", "clean", "encode")
 
 
-class Timeline:
+class TraceTimeline:
     def __init__(self) -> None:
         self._events: list[dict[str, Any]] = []
         self._process = 0
         self._zero: float | None = None
 
-    def add(self, title: str, trial: Trial) -> None:
+    def add(self, title: str, trial: LatencyTrial) -> None:
         self._zero = self._zero or trial.readings[0].time
         for number, traces in enumerate(trial.streams[:_MOST_STREAMS], 1):
             self._process += 1

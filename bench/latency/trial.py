@@ -34,7 +34,7 @@ class FrameTrace(NamedTuple):
     laps: list[Lap]
 
 
-class Trial(NamedTuple):
+class LatencyTrial(NamedTuple):
     """All but the readings and the batches are of the time after the warm-up."""
 
     streams: list[list[FrameTrace]]
@@ -67,7 +67,7 @@ class _Watched:
             self.stream.stop()
 
 
-def run_trial(backend: Backend, clip: Path, count: int, options: TrialOptions) -> Trial:
+def run_trial(backend: Backend, clip: Path, count: int, options: TrialOptions) -> LatencyTrial:
     backend = batched(backend, count, options.batch_wait_ms)
     with ExitStack() as stack:
         log = logging.getLogger("unburn.live")
@@ -79,4 +79,4 @@ def run_trial(backend: Backend, clip: Path, count: int, options: TrialOptions) -
         for stream in [stack.enter_context(one.stream) for one in watched]:
             stream.wait()
     dropped, hurried = map(sum, zip(*(one.lapses() for one in watched), strict=True))
-    return Trial([one.traces for one in watched], dropped, hurried, meters.readings, backend.batches)
+    return LatencyTrial([one.traces for one in watched], dropped, hurried, meters.readings, backend.batches)

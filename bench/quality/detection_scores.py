@@ -10,7 +10,7 @@ from itertools import groupby
 from unburn.text.found import Kind, Stay
 
 from .text_scores import edit_distance, flat, share
-from .viper_files import Appearance, TextObject
+from .viper_files import Annotation, TextObject
 from .volumes import covered, stretches, volume
 
 _MOSTLY = 0.5
@@ -24,10 +24,10 @@ class Rules:
     kind: Kind | None = None
     readability: int = 2
 
-    def is_of_kind(self, appearance: Appearance) -> bool:
+    def is_of_kind(self, appearance: Annotation) -> bool:
         return None in (self.kind, appearance.kind) or appearance.kind == self.kind
 
-    def scores(self, true: Appearance) -> bool:
+    def scores(self, true: Annotation) -> bool:
         readable = true.readability is None or true.readability >= self.readability
         return readable and self.is_of_kind(true) and not true.dont_care
 

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from .labels import row
-from .trial import COLUMNS, Trial
+from .trial import COLUMNS, QualityTrial
 
 Figures = dict[str, dict[str, float | None]]
 _COUNTS = ("errors", "characters", "word_errors", "words", "cues", "true_cues", "wrong_breaks")
@@ -19,11 +19,11 @@ _TEXT_ROWS = ("cer", "words_right", "cues", "true_cues", "timing_p95", "box_iou"
 _TILE_WIDTH, _TITLE_HEIGHT, _RULE = 480, 28, 2
 
 
-def figures_of(trial: Trial) -> Figures:
+def figures_of(trial: QualityTrial) -> Figures:
     return {"unburn": asdict(trial.unburn), "telea": asdict(trial.telea), "text": asdict(trial.text)}
 
 
-def overall(trials: Sequence[Trial]) -> Figures:
+def overall(trials: Sequence[QualityTrial]) -> Figures:
     """Counts are summed and the error rate pooled; the rest are means over the clips."""
     each = [figures_of(trial) for trial in trials]
     combined: Figures = {group: {} for group in each[0]}
@@ -41,7 +41,7 @@ def table(title: str, figures: Figures) -> str:
     return "\n".join((title, f"{'unburn':>36}{'Telea':>10}", *rows))
 
 
-def sheet(trials: Sequence[Trial]) -> bytes:
+def sheet(trials: Sequence[QualityTrial]) -> bytes:
     """A PNG with a row for each sampled cue."""
     titles = [np.zeros((_TITLE_HEIGHT, _TILE_WIDTH, 3), np.uint8) for _ in COLUMNS]
     for tile, title in zip(titles, COLUMNS, strict=True):

@@ -22,7 +22,7 @@ _MOST_SAMPLES = 3
 
 
 @dataclass(frozen=True)
-class Trial:
+class QualityTrial:
     name: str
     frames: int
     unburn: PictureScores
@@ -32,7 +32,7 @@ class Trial:
     """BGR crops from the middle of the first cues, in the order of `COLUMNS`."""
 
 
-def try_case(engine: Engine, case: Case, effort: Effort = "standard") -> Trial:
+def try_case(engine: Engine, case: Case, effort: Effort = "standard") -> QualityTrial:
     """The product writes losslessly, since Telea's frames meet no second encoder either."""
     output = case.burned.with_suffix(".clean.mp4")
     result = run(case.burned, output, effort=effort, lossless=True, preset="ultrafast", overwrite=True, engine=engine)
@@ -51,7 +51,7 @@ def try_case(engine: Engine, case: Case, effort: Effort = "standard") -> Trial:
             shown = burned, marched, cleaned, clean
             samples.append([as_frame(picture.crop(area)).to_ndarray(format="bgr24") for picture in shown])
     text = score_text(case.truth, result.cues)
-    return Trial(case.footage.name, result.frames, ours.scores(), theirs.scores(), text, samples)
+    return QualityTrial(case.footage.name, result.frames, ours.scores(), theirs.scores(), text, samples)
 
 
 def telea(burned: Picture, mask: np.ndarray) -> Picture:

@@ -29,7 +29,7 @@ _KINDS: dict[str, Kind] = {"graphic": "overlay", "overlay": "overlay", "0": "ove
 _RANGE = re.compile(r"(\d{1,12})(?::(\d{1,12}))?")
 
 
-class Appearance(NamedTuple):
+class Annotation(NamedTuple):
     stay: Stay
     kind: Kind | None
     readability: float | None
@@ -40,7 +40,7 @@ class Appearance(NamedTuple):
 class TextObject:
     contents: str
     """Those that it has for longest."""
-    appearances: list[Appearance]
+    appearances: list[Annotation]
 
 
 class _Timeline:
@@ -128,7 +128,7 @@ def _text_object(element: Element, descriptor: Element) -> TextObject:
     boxes, contents, kinds, readability, dont_care = timelines = [timeline(*choices) for choices in names]
     ranges = _merged(_ranges(element.get("framespan", "")))
     changes = sorted({frame for frames in ranges for frame in frames}.union(*(each.changes for each in timelines)))
-    appearances: list[Appearance] = []
+    appearances: list[Annotation] = []
     words: Counter[str] = Counter()
     for start, end in pairwise(changes):
         index = bisect_right(ranges, (start, math.inf)) - 1
@@ -136,7 +136,7 @@ def _text_object(element: Element, descriptor: Element) -> TextObject:
             continue
         level = readability.word_at(start)
         appearances.append(
-            Appearance(
+            Annotation(
                 Stay(start - 1, end - 2, _box(box)),
                 _KINDS.get(kinds.word_at(start).lower()),
                 _number("readability", level) if level else None,

@@ -19,7 +19,7 @@ from .options import Device, Models, Overwrite, picture_size
 
 if TYPE_CHECKING:
     from unburn.bench.latency.figures import Run
-    from unburn.bench.latency.trial import Trial
+    from unburn.bench.latency.trial import LatencyTrial
 
 _FILES = "latency.json", "latency.svg", "timeline.json"
 
@@ -68,7 +68,7 @@ def latency(
     from unburn.bench.latency.compare import REPORT_VERSION, load_report, regressions
     from unburn.bench.latency.plot import plot
     from unburn.bench.latency.sweep import SIZES, backends, measure, write_feed
-    from unburn.bench.latency.timeline import Timeline
+    from unburn.bench.latency.timeline import TraceTimeline
     from unburn.bench.latency.trial import TrialOptions
     from unburn.bench.machine import describe_machine
     from unburn.jobs.staging import Staging, refuse_existing
@@ -83,9 +83,9 @@ def latency(
     sizes = list(dict.fromkeys(SIZES.get(name.lower()) or picture_size("--size", name) for name in names))
     old = load_report(compare) if compare else None
     plan = TrialOptions(seconds, warm_up, budget, import_module("nvtx") if nvtx else None, batch_wait_ms)
-    timeline, cases, say = Timeline(), [], partial(typer.echo, err=True)
+    timeline, cases, say = TraceTimeline(), [], partial(typer.echo, err=True)
 
-    def tell(title: str, run: Run, trial: Trial) -> None:
+    def tell(title: str, run: Run, trial: LatencyTrial) -> None:
         say(f"  {table.run_line(run)}")
         if folder:
             timeline.add(title, trial)

@@ -85,7 +85,7 @@ def live(
     from unburn.live.options import LiveOptions
     from unburn.live.stats import log
 
-    from .live_session import Session
+    from .live_session import LiveSession
 
     if not all("=" in option for option in source_options or ()):
         raise UsageError("--source-option takes KEY=VALUE, as in video_size=1280x720")
@@ -119,5 +119,5 @@ def live(
     else:  # Counted here, because the parser's own message would repeat a URL with its key.
         raise UsageError("Name one SOURCE and one SINK, or use --streams FILE.toml; put a URL with & in quotes")
     load_engine = engine_loader(device, precision, models, partial(log.info, "%s"), reader)
-    session = Session(entries, events, quiet, as_json)
+    session = LiveSession(entries, events, quiet, as_json)
     raise typer.Exit(session.run(lambda: load_engine().batched(len(entries), batch_wait_ms), metrics))

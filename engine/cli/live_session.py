@@ -42,7 +42,7 @@ class _Messages(logging.Handler):
         (complain if record.levelno >= logging.WARNING else self._report.say)(record.getMessage())
 
 
-class Session:
+class LiveSession:
     def __init__(self, entries: Sequence[Entry], events: str | None, quiet: bool, as_json: bool) -> None:
         self._report, self._quiet, self._as_json, self._events = Report(quiet, as_json=False), quiet, as_json, events
         self._engine: Future[Engine] = Future()

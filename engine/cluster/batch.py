@@ -33,9 +33,9 @@ from unburn.pipeline.transcribe.cues import showing_within
 
 from .nodes import connected
 from .seams import joined
-from .store import Division, Finished, Store, request_key
+from .store import Division, Finished, PartStore, request_key
 from .tasks import EngineChoice, Misread, Request, Workbench, divide, part_count, render_part, scan_part
-from .workers import Task, Workers
+from .workers import Workers, WorkerTask
 
 _POLL_SECONDS = 0.2
 
@@ -50,7 +50,7 @@ class _File:
     share: float = 0.0
     """Of the work, for the scan."""
     earlier_frames: int = 0
-    tasks: list[Task] = field(default_factory=list)
+    tasks: list[WorkerTask] = field(default_factory=list)
 
     @property
     def progress(self) -> Progress:
@@ -95,14 +95,14 @@ class Batch:
         self._stopped.set()
         self._threads.shutdown(cancel_futures=True)
         for file in self._files.values():
-            if file.began and (store := Store.of(file.job)).has_parts:
+            if file.began and (store := PartStore.of(file.job)).has_parts:
                 self._say(f"{file.job.input}: the same command goes on from the finished parts in {store.folder}")
             elif file.began:
                 store.remove()
 
     def finish(self, job: JobFiles, progress: Callable[[Progress], None] | None = None) -> Result:
         """Wait for the file's parts, then write and publish its outputs as a single run does."""
-        file, cleaned, store = self._files[job], self._cleaned.pop(job), Store.of(job)
+        file, cleaned, store = self._files[job], self._cleaned.pop(job), PartStore.of(job)
         while not wait([cleaned], _POLL_SECONDS).done:
             if progress:
                 progress(file.progress)
@@ -111,7 +111,7 @@ class Batch:
         return replace(result, seconds=time.perf_counter() - file.began)
 
     def _clean(self, file: _File) -> _Cleaned:
-        job, options, store = file.job, self._options, Store.of(file.job)
+        job, options, store = file.job, self._options, PartStore.of(file.job)
         with reported(job):
             if job.input.exists() and not (job.input.is_file() or job.input.is_dir()):
                 raise UsageError(f"{job.input}: is a pipe or a device, which workers cannot share; leave out --cluster")
@@ -124,7 +124,9 @@ class Batch:
             division = store.division(request.key)
             if not (division and self._workers.has_kind(division.workers)):
                 store.folder.mkdir(exist_ok=True)
-                (division,) = self._run([Task(str(job.input), partial(divide, request, self._count), (file.number, 0))])
+                (division,) = self._run(
+                    [WorkerTask(str(job.input), partial(divide, request, self._count), (file.number, 0))]
+                )
                 store.begin(division)
             try:
                 return self._passes(file, request, division)
@@ -167,13 +169,13 @@ class Batch:
         return _Cleaned(division, plan, joined([part.account for part in rendered]), rendered[0].headers)
 
     def _parts(
-        self, file: _File, store: Store, division: Division, work: Callable[[int], Callable[[Workbench], None]]
+        self, file: _File, store: PartStore, division: Division, work: Callable[[int], Callable[[Workbench], None]]
     ) -> list[Finished]:
         total, finished = len(division.parts), partial(store.finished, division, scan=not file.renders)
         earlier = {number: found for number in range(total) if (found := finished(number))}
         file.earlier_frames = sum(found.account.frames for found in earlier.values())
         file.tasks = [
-            Task(
+            WorkerTask(
                 f"{file.job.input}, part {number + 1} of {total}", work(number), (file.number, number), division.workers
             )
             for number in range(total)
@@ -185,7 +187,7 @@ class Batch:
             raise UnburnError(f"{store.folder}: a finished part is not there, or damaged; do all nodes share it?")
         return parts
 
-    def _run(self, tasks: Sequence[Task]) -> list[Any]:
+    def _run(self, tasks: Sequence[WorkerTask]) -> list[Any]:
         outcomes: list[Future[Any]] = [task.outcome for task in tasks]
         try:
             for task in tasks:
@@ -208,7 +210,7 @@ class Batch:
             video = source.video.resized(*account.size)
             settings = encoder_settings(source, video, target.kind, self._options)
             with target.open(source, CodedVideo(video, settings, headers), settings) as sink:
-                splice(Store.of(job).packets(division, video.time_base), source, self._options.span, sink)
+                splice(PartStore.of(job).packets(division, video.time_base), source, self._options.span, sink)
             account.notes = [*sink.notes, *account.notes]
         return plan, account
 
@@ -232,9 +234,9 @@ def on_cluster(
     reader = Path(choice.reader).absolute() if choice.reader and Path(choice.reader).is_dir() else choice.reader
     choice = replace(choice, models=choice.models and choice.models.absolute(), reader=reader)
     with connected(address):
-        from .pool import Pool
+        from .pool import WorkerPool
 
-        with Pool(choice, warn) as pool:
+        with WorkerPool(choice, warn) as pool:
             say(pool.wait_until_loaded())
             with Batch(pool, jobs, options, say, part_length) as batch:
                 yield batch

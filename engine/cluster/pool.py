@@ -19,7 +19,7 @@ from unburn.errors import UnburnError, UsageError
 
 from .actor import Actor
 from .tasks import EngineChoice
-from .workers import Task
+from .workers import WorkerTask
 
 _CORES_PER_WORKER = 4
 _MOST_LOSSES = 3
@@ -39,7 +39,7 @@ class _Slot:
     failure: Exception | None = None
 
 
-class Pool:
+class WorkerPool:
     """`Workers` for all GPUs of the connected cluster, or else for all of its CPUs."""
 
     def __init__(self, choice: EngineChoice, warn: Callable[[str], None]) -> None:
@@ -47,8 +47,8 @@ class Pool:
         self._slots = [_Slot(resources) for resources in shares(nodes, choice.device)]
         self._choice = choice if "num_gpus" in self._slots[0].resources else replace(choice, device="cpu")
         self._warn = warn
-        self._waiting: list[Task] = []
-        self._served: dict[Task, float] = {}
+        self._waiting: list[WorkerTask] = []
+        self._served: dict[WorkerTask, float] = {}
         """When each waiting task last had a worker that could take it."""
         self._changed = threading.Condition()
         self._closed = False
@@ -56,7 +56,7 @@ class Pool:
         self._threads.append(threading.Thread(target=self._watch, daemon=True))
         self.size = len(self._slots)
 
-    def __enter__(self) -> Pool:
+    def __enter__(self) -> WorkerPool:
         for thread in self._threads:
             thread.start()
         return self
@@ -89,7 +89,7 @@ class Pool:
     def has_kind(self, kind: str) -> bool:
         return any(slot.kind == kind for slot in self._slots)
 
-    def submit(self, task: Task) -> None:
+    def submit(self, task: WorkerTask) -> None:
         with self._changed:
             self._waiting.append(task)
             self._served[task] = time.monotonic()
@@ -123,7 +123,7 @@ class Pool:
         if slot.failure and not all(other.failure for other in self._slots):
             self._warn(f"{slot.failure}; going on without it")
 
-    def _take(self, slot: _Slot) -> Task:
+    def _take(self, slot: _Slot) -> WorkerTask:
         with self._changed:
             self._changed.notify_all()
             while not self._closed:
@@ -136,7 +136,7 @@ class Pool:
                     self._changed.wait()
         raise CancelledError
 
-    def _run(self, actor: Any, host: str, task: Task) -> None:
+    def _run(self, actor: Any, host: str, task: WorkerTask) -> None:
         try:
             self._get(actor.start.remote(task.work))
             over = False
@@ -169,7 +169,7 @@ class Pool:
                         task.settle(UnburnError(f"{task.title}: no worker is left for it; see `ray status`"))
                 self._changed.wait(5 * _POLL_SECONDS)
 
-    def _withdraw(self, task: Task) -> None:
+    def _withdraw(self, task: WorkerTask) -> None:
         self._waiting.remove(task)
         del self._served[task]
 

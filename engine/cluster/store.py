@@ -117,11 +117,11 @@ class PartWriter:
 
 
 @dataclass(frozen=True)
-class Store:
+class PartStore:
     folder: Path
 
     @classmethod
-    def of(cls, job: JobFiles) -> Store:
+    def of(cls, job: JobFiles) -> PartStore:
         output = job.video or job.subtitles
         assert output
         return cls(output.absolute().with_name(f".unburn-parts-{digest(os.fsencode(output.name))[:12]}"))

@@ -29,7 +29,7 @@ from unburn.media.spans import Span
 from unburn.networks.models import SIGNATURES, Models
 from unburn.pipeline.plan.overlays import Plan
 
-from .store import Division, Store
+from .store import Division, PartStore
 
 _LONGEST_PART_SECONDS = 300
 """Bounds what a lost worker or an interruption costs."""
@@ -81,7 +81,7 @@ class Request:
 
     job: JobFiles
     options: RunOptions
-    store: Store
+    store: PartStore
     key: str
     fingerprint: str
 

@@ -11,7 +11,7 @@ from .tasks import Workbench
 
 
 @dataclass(eq=False)
-class Task:
+class WorkerTask:
     title: str
     work: Callable[[Workbench], object]
     rank: tuple[int, int]
@@ -36,5 +36,5 @@ class Workers(Protocol):
 
     def has_kind(self, kind: str) -> bool: ...
 
-    def submit(self, task: Task) -> None:
+    def submit(self, task: WorkerTask) -> None:
         """Safe from any thread. The task is settled in the end, unless it is abandoned."""

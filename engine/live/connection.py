@@ -14,7 +14,7 @@ from av.container import InputContainer
 
 from unburn.media.source import KEEP_TAG_BYTES, LARGEST_SIDE, is_cover
 from unburn.media.tags import describe
-from unburn.media.timeline import Timeline
+from unburn.media.timeline import PacketTimeline
 
 from .addresses import Address, is_multicast
 from .options import LiveOptions
@@ -123,7 +123,7 @@ class Connection:
         self._ahead = deque(sorted(pictures + sounds, key=lambda arrival: arrival.time))
 
     def _mended(self) -> Generator[Arrival, None, None]:
-        timeline, failure = Timeline(closes_gaps=True, overlap=_LONGEST_REORDERING), None
+        timeline, failure = PacketTimeline(closes_gaps=True, overlap=_LONGEST_REORDERING), None
         try:
             for packet in self._demux():
                 timeline.add(packet, continuous=True)

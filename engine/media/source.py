@@ -23,7 +23,7 @@ from unburn.errors import UnburnError, UsageError
 from .software import decoding_context
 from .spans import Places, Span, clock
 from .tags import describe, side_data
-from .timeline import Timeline
+from .timeline import PacketTimeline
 
 _FINGERPRINT_BYTES = 1 << 20
 LARGEST_SIDE = 8192
@@ -161,7 +161,7 @@ class Source:
 
     def _restart(self) -> None:
         self._one_stamp = self.is_format("avi")  # The display times that FFmpeg makes up for it are a frame late.
-        self._timeline = Timeline(closes_gaps=self.is_format("mpegts", "mpeg"))
+        self._timeline = PacketTimeline(closes_gaps=self.is_format("mpegts", "mpeg"))
         self._skips = _SkippedBytes() if self.is_format("matroska") else None
 
     def _probe(self) -> None:

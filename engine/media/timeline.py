@@ -22,7 +22,7 @@ class _Clock:
     """A packet out of step; the next one tells whether the clock jumped or its stamp is wrong."""
 
 
-class Timeline:
+class PacketTimeline:
     """Moves the packets after a jump so that they follow on, by the same amount in every stream where that fits."""
 
     def __init__(self, closes_gaps: bool, overlap: float = _JITTER) -> None:

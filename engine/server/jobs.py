@@ -21,7 +21,7 @@ from .tasks import TASKS, Outcome, Work, explained
 _log = logging.getLogger(__name__)
 
 
-class _Stopped(BaseException):
+class _JobStopped(BaseException):
     pass
 
 
@@ -138,7 +138,7 @@ class Jobs:
     def _attempt(self, job: Job) -> dict[str, object]:
         def progress(fraction: float | None) -> None:
             if self.closing or self._to_stop == job.id:
-                raise _Stopped
+                raise _JobStopped
             self._set(job.id, progress=fraction)
 
         try:
@@ -146,7 +146,7 @@ class Jobs:
             with self.store.scratch() as folder, explained(job.name, self.store.file(job, "input"), folder):
                 outcome = TASKS[job.task](Work(job, self.store, self.engine, self._font, folder, progress))
                 self._publish(job, outcome)
-        except _Stopped:
+        except _JobStopped:
             return {"state": "cancelled" if self._to_stop == job.id else "queued"}
         except UnburnError as error:
             return {"state": "failed", "error": str(error)}

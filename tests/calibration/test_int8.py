@@ -96,11 +96,11 @@ def test_any_layers_can_stay_in_floating_point(exact, inputs, name, form):
 @pytest.mark.parametrize("name", ["detector", "matte", "restorer"])
 def test_networks_of_awkward_widths_can_be_quantised(inputs, tmp_path, name):
     torch = pytest.importorskip("torch")
-    from unburn.export.networks import Detector, Matte, Restorer
+    from unburn.export.networks import DetectorNet, MatteNet, RestorerNet
     from unburn.export.weights import save_network
 
     torch.manual_seed(0)
-    network = {"detector": Detector, "matte": Matte, "restorer": Restorer}[name]((5, 8, 20, 18))
+    network = {"detector": DetectorNet, "matte": MatteNet, "restorer": RestorerNet}[name]((5, 8, 20, 18))
     for parameter in network.parameters():
         parameter.data += 0.05 * torch.randn_like(parameter)
     model = converted(save_network(network, tmp_path), "fp32")

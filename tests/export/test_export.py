@@ -38,14 +38,17 @@ def bundle(torch, real_inputs, monkeypatch):
 
 @pytest.mark.parametrize("name", SIGNATURES)
 def test_a_network_of_other_widths_is_saved_run_and_loaded(torch, tmp_path, name):
-    from unburn.export.networks import Detector, Matte, Reader, Restorer
+    from unburn.export.networks import DetectorNet, MatteNet, Reader, RestorerNet
     from unburn.export.weights import load_network, save_network
 
     torch.manual_seed(0)
     widths = (4, 8, 12, 16)
-    network = {"detector": Detector, "reader": partial(Reader, "a \r界"), "matte": Matte, "restorer": Restorer}[name](
-        widths
-    )
+    network = {
+        "detector": DetectorNet,
+        "reader": partial(Reader, "a \r界"),
+        "matte": MatteNet,
+        "restorer": RestorerNet,
+    }[name](widths)
     source = torch.rand(2, SIGNATURES[name].smallest[1], 32, 48)
     for parameter in network.parameters():
         parameter.data += 0.05 * torch.randn_like(parameter)
@@ -64,10 +67,10 @@ def test_a_network_of_other_widths_is_saved_run_and_loaded(torch, tmp_path, name
 
 
 def test_diverged_weights_are_not_saved(torch, tmp_path):
-    from unburn.export.networks import Restorer
+    from unburn.export.networks import RestorerNet
     from unburn.export.weights import save_network
 
-    network = Restorer((4, 4, 4, 4))
+    network = RestorerNet((4, 4, 4, 4))
     network.stem[0].bias.data[0] = np.nan
     with pytest.raises(ValueError, match="does not fit FP16"):
         save_network(network, tmp_path)

@@ -12,11 +12,11 @@ from support.training_sources import make_pack
 
 from unburn.kernels.picture import Box
 from unburn.pipeline.plan.overlays import KINDS
-from unburn.training.corpus.burning import Burner, Showing, trace
-from unburn.training.corpus.labels import Label, Stamp, load_labels, save_labels
-from unburn.training.corpus.pens import Motion, Pen
+from unburn.training.corpus.burning import Burner, ScriptedOverlay, trace
+from unburn.training.corpus.labels import InkStamp, Label, load_labels, save_labels
+from unburn.training.corpus.pens import Animation, Pen
 from unburn.training.corpus.programmes import compose
-from unburn.training.corpus.stage import Block, Stage
+from unburn.training.corpus.stage import Paragraph, Stage
 from unburn.training.corpus.videos import write_corpus, write_video
 from unburn.training.data.phrases import Voice
 from unburn.training.data.studio import Studio
@@ -36,7 +36,9 @@ def voice(pack):
 
 
 def showing(pen, period=(0.45, 1.45), y=90, **motion):
-    return Showing("subtitle", "plain", "fox", Block([(pen, "fox")], 160, y).events(period, Motion(**motion)))
+    return ScriptedOverlay(
+        "subtitle", "plain", "fox", Paragraph([(pen, "fox")], 160, y).events(period, Animation(**motion))
+    )
 
 
 def whole_mask(label, frame):
@@ -48,7 +50,7 @@ def whole_mask(label, frame):
 
 def test_labels_come_back_as_they_were_saved(tmp_path):
     mask = np.random.default_rng(0).random((7, 13)) < 0.6
-    label = Label("logo", "watermark", "@é", 3, 6, (Stamp.of(mask, 5, 9), None, Stamp.of(mask, 6, 9)))
+    label = Label("logo", "watermark", "@é", 3, 6, (InkStamp.of(mask, 5, 9), None, InkStamp.of(mask, 6, 9)))
     save_labels(tmp_path / "a.mp4", [label])
     (loaded,) = load_labels(tmp_path / "a.mp4")
     assert loaded == label

@@ -16,7 +16,7 @@ import torch
 from support.training_sources import make_pack
 
 from unburn.errors import UsageError
-from unburn.export.networks import Detector, Matte, Reader, Restorer, Spotter
+from unburn.export.networks import DetectorNet, MatteNet, Reader, RestorerNet, SpotterNet
 from unburn.export.weights import load_network, save_network
 from unburn.kernels.constants import EASED_LIMIT
 from unburn.kernels.cpu import CpuKernels
@@ -28,7 +28,7 @@ from unburn.networks.models import SHIPPED, Models
 from unburn.training.cli import app
 from unburn.training.loop import TrainingOptions, train
 from unburn.training.optimiser import Optimiser
-from unburn.training.pool import Pool
+from unburn.training.pool import SamplePool
 from unburn.training.tasks import TASKS
 from unburn.training.tasks.detector import line_map
 from unburn.training.tasks.reader import own_class_ctc
@@ -55,11 +55,11 @@ def small(name):
     torch.manual_seed(0)
     widths = (8, 16, 16, 16)
     return {
-        "detector": Detector(widths),
+        "detector": DetectorNet(widths),
         "reader": Reader(Models.open().alphabet[:95], widths),
-        "matte": Matte(widths),
-        "restorer": Restorer(widths),
-        "spotter": Spotter(widths),
+        "matte": MatteNet(widths),
+        "restorer": RestorerNet(widths),
+        "spotter": SpotterNet(widths),
     }[name]
 
 
@@ -80,7 +80,7 @@ def logged(folder, name="reader"):
 def test_each_network_learns_a_few_samples(pack, name):
     network = small(name).to(memory_format=torch.channels_last)
     task = TASKS[name](pack, network)
-    batch = Pool(task, CPU, batch=2, reuse=1, seed=0, first_draw=0, workers=0).batch()
+    batch = SamplePool(task, CPU, batch=2, reuse=1, seed=0, first_draw=0, workers=0).batch()
     optimiser, losses = Optimiser(network), []
 
     def run(source):
@@ -183,7 +183,7 @@ def test_a_worker_draws_what_the_trainer_would(pack):
     task = TASKS["reader"](pack, small("reader"))
 
     def batch(workers):
-        pool = Pool(task, CPU, batch=2, reuse=1, seed=3, first_draw=0, workers=workers)
+        pool = SamplePool(task, CPU, batch=2, reuse=1, seed=3, first_draw=0, workers=workers)
         torch.manual_seed(0)
         return pool.batch()["luma"]
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from unburn.kernels.picture import Box
 
-from .burning import Showing
-from .pens import Motion, accent, any_pen, bare_pen, colour_on, plate_colour, random_entrance, random_pen, spread
-from .stage import BOTTOM, CENTRE, LEFT, RIGHT, TOP, Block, Stage
+from .burning import ScriptedOverlay
+from .pens import Animation, accent, any_pen, bare_pen, colour_on, plate_colour, random_entrance, random_pen, spread
+from .stage import BOTTOM, CENTRE, LEFT, RIGHT, TOP, Paragraph, Stage
 
 
 def add_ticker(stage: Stage) -> None:
@@ -29,9 +29,9 @@ def add_ticker(stage: Stage) -> None:
     time = -stage.width / speed * random.uniform(1, 1.5)
     while time < stage.seconds:
         row = stage.name(pen, spread(random, 12, 45), 2 * stage.width)
-        block = Block([row], stage.width, bar.centre_y, LEFT)
+        block = Paragraph([row], stage.width, bar.centre_y, LEFT)
         period = time, time + (stage.width + block.box.width) / speed
-        stage.show("title", "ticker", block, period, Motion(speed=(-speed, 0)))
+        stage.show("title", "ticker", block, period, Animation(speed=(-speed, 0)))
         time += (block.box.width + pen.em * random.uniform(1.5, 3)) / speed
 
 
@@ -58,7 +58,7 @@ def add_banner(stage: Stage) -> None:
     if stage.chance(0.55):
         tab = plate_colour(random)
         small = replace(pen.scaled(random.uniform(0.5, 0.8)), fill=colour_on(random, tab), capitals=stage.chance(0.7))
-        kicker = Block([stage.name(small, spread(random, 4, 11))], bar.left + small.em, bar.top, LEFT, BOTTOM)
+        kicker = Paragraph([stage.name(small, spread(random, 4, 11))], bar.left + small.em, bar.top, LEFT, BOTTOM)
         stage.draw(kicker.box.grown(small.em, 0), tab, period)
         stage.take(kicker.box, period)
         stage.show("title", "banner", kicker, period)
@@ -69,7 +69,7 @@ def add_banner(stage: Stage) -> None:
         end = start + spread(random, 6, 18)
         end = period[1] - 0.2 if stays or end > period[1] - 6 else end
         rows = [stage.name(each, spread(random, 13, 36), bar.width - 2.5 * pen.em) for each in pens]
-        stage.show("title", "banner", Block(rows, x, bar.centre_y, align), (start, end), Motion(fade, fade))
+        stage.show("title", "banner", Paragraph(rows, x, bar.centre_y, align), (start, end), Animation(fade, fade))
         start = end + random.choice((0.25, 0.5))
 
 
@@ -88,7 +88,7 @@ def add_lower_thirds(stage: Stage) -> None:
         pens = [pen, role, role][: random.choice((1, 2, 2, 2, 2, 2, 3))]
         rows = [stage.name(p, spread(random, 5, 11 if p is pen else 22), 0.6 * stage.width) for p in pens]
         for lift in (0, 0.08, 0.16, 0.24):
-            block = Block(rows, stage.width - inset if align else inset, y - lift * stage.unit, align, BOTTOM)
+            block = Paragraph(rows, stage.width - inset if align else inset, y - lift * stage.unit, align, BOTTOM)
             box = block.box.grown(0.5 * em, 0.15 * em)
             if stage.claim(box, period):
                 if plated:
@@ -111,9 +111,9 @@ def add_place_labels(stage: Stage) -> None:
     fade = random.choice((0, 0, 0.3))
     for period in periods:
         rows = [stage.name(pen, spread(random, 3.5, 16), 0.45 * stage.width) for _ in range(random.choice((1, 1, 2)))]
-        block = Block(rows, x, y, align, hang)
+        block = Paragraph(rows, x, y, align, hang)
         if stage.claim(block.box, period):
-            stage.show("title", "label", block, period, Motion(fade, fade))
+            stage.show("title", "label", block, period, Animation(fade, fade))
 
 
 def add_panel_labels(stage: Stage) -> None:
@@ -124,7 +124,7 @@ def add_panel_labels(stage: Stage) -> None:
     period, width = stage.always if stage.chance(0.7) else stage.moment(4, 15), picture.width / count
     colour = random.choice(((0, 0, 0), (255, 255, 255)))
     blocks = [
-        Block([stage.name(pen, spread(random, 2.5, 8), 0.7 * width)], picture.left + width * (number + 0.5), y)
+        Paragraph([stage.name(pen, spread(random, 2.5, 8), 0.7 * width)], picture.left + width * (number + 0.5), y)
         for number in range(count)
     ]
     if not all(stage.is_free(block.box, period) for block in blocks):
@@ -155,10 +155,10 @@ def add_counter(stage: Stage) -> None:
     align, hang = random.choice((LEFT, LEFT, RIGHT, CENTRE)), random.choice((TOP, TOP, BOTTOM))
     inset = stage.em(0.025, 0.12)
     x, y = inset + align * (stage.width - 2 * inset), stage.floor - inset if hang else inset
-    block = Block([(pen, reading(0))], x, y, align, hang)
+    block = Paragraph([(pen, reading(0))], x, y, align, hang)
     if stage.claim(block.box, stage.always):
         events = [
             block.events(((tick - phase) / ticks, (tick + 1 - phase) / ticks), texts=[reading(tick)])[0]
             for tick in range(int(stage.seconds * ticks) + 2)
         ]
-        stage.showings.append(Showing("title", "label", block.text, events))
+        stage.showings.append(ScriptedOverlay("title", "label", block.text, events))

@@ -17,7 +17,7 @@ from unburn.errors import UsageError
 from unburn.training.data.fonts import FAMILY
 from unburn.training.data.pack import Face
 
-from .labels import Label, Stamp
+from .labels import InkStamp, Label
 
 PLATES, BLOCKS, GLYPHS = range(3)
 """ASS layers. Only the last is ink."""
@@ -60,7 +60,7 @@ class Event:
 
 
 @dataclass(frozen=True)
-class Showing:
+class ScriptedOverlay:
     """The events that make one label."""
 
     kind: str
@@ -94,7 +94,7 @@ class Burner:
         return self._graph.vpull()
 
 
-def trace(showings: Sequence[Showing], size: tuple[int, int], times: Sequence[int]) -> list[Label]:
+def trace(showings: Sequence[ScriptedOverlay], size: tuple[int, int], times: Sequence[int]) -> list[Label]:
     """Labels for frames at these milliseconds. Each showing is drawn in white, alone in an era of its own."""
     inked = [[event for event in showing.events if event.layer == GLYPHS] for showing in showings]
     white = [_in_white(event, number * _ERA) for number, events in enumerate(inked) for event in events]
@@ -113,7 +113,7 @@ def trace(showings: Sequence[Showing], size: tuple[int, int], times: Sequence[in
             if state not in drawn:
                 blank = av.VideoFrame.from_ndarray(np.zeros(size[::-1], np.uint8), "gray")
                 cover = burner(blank, times[frame] + 1000 * number * _ERA).to_ndarray()
-                drawn[state] = Stamp.of(cover >= round(INK_OPACITY * 255))
+                drawn[state] = InkStamp.of(cover >= round(INK_OPACITY * 255))
             stamps.append(drawn[state])
         if any(stamps):
             labels.append(Label(showing.kind, showing.variety, showing.text, first, end, tuple(stamps)))

@@ -14,7 +14,7 @@ from unburn.training.data.backdrops import cartoon, random_grade, random_shot
 
 from .labels import Label
 from .pens import BLACK, WHITE, Colour, plate_colour, spread
-from .signs import Sign, random_sign
+from .signs import SceneSign, random_sign
 from .stage import Stage
 
 _FOOTAGE_RATE = 25
@@ -48,7 +48,7 @@ class Shot:
         self._moves = moves
         self._scenes: dict[int, list[np.ndarray]] = {}
         signs = (random_sign(stage, frames, self.views) for _ in range(random.choice((1, 1, 2, 3)) * with_signs))
-        self.signs: list[Sign] = [sign for sign in signs if sign]
+        self.signs: list[SceneSign] = [sign for sign in signs if sign]
 
     def pictures(self) -> Iterator[list[np.ndarray]]:
         turn = max(1, len(self._footage) - 1)
@@ -100,7 +100,7 @@ class Shot:
         return views
 
 
-class Ground:
+class Scenery:
     def __init__(self, stage: Stage, sign_share: float) -> None:
         self._stage, random = stage, stage.random
         edges = pairwise([0, *(math.ceil(cut * stage.rate) for cut in stage.cuts), stage.frames])

@@ -13,14 +13,14 @@ from unburn.kernels.picture import Box
 
 
 @dataclass(frozen=True)
-class Stamp:
+class InkStamp:
     """A bit-packed mask and its place."""
 
     box: Box
     bits: bytes
 
     @classmethod
-    def of(cls, mask: np.ndarray, left: int = 0, top: int = 0) -> Stamp | None:
+    def of(cls, mask: np.ndarray, left: int = 0, top: int = 0) -> InkStamp | None:
         rows = np.flatnonzero(mask.any(1))
         if not len(rows):
             return None
@@ -39,7 +39,7 @@ class Label:
     text: str
     first: int
     end: int
-    stamps: tuple[Stamp | None, ...] = field(default=(), repr=False, hash=False)
+    stamps: tuple[InkStamp | None, ...] = field(default=(), repr=False, hash=False)
     """One for each of its frames."""
 
     def ink(self, frame: int) -> tuple[Box, np.ndarray] | None:
@@ -77,7 +77,7 @@ def load_labels(video: Path) -> list[Label]:
         index, bits = json.loads(file["index"].tobytes()), file["bits"].tobytes()
         places, ends = file["places"].tolist(), file["ends"].tolist()
     masks = [bits[ends[number] : ends[number + 1]] for number in range(len(ends) - 1)]
-    stamps = (Stamp(Box(*box), masks[number]) if number >= 0 else None for number, *box in places)
+    stamps = (InkStamp(Box(*box), masks[number]) if number >= 0 else None for number, *box in places)
     return [
         Label(kind, variety, text, first, end, tuple(next(stamps) for _ in range(first, end)))
         for kind, variety, text, first, end in index

@@ -8,7 +8,7 @@ from dataclasses import replace
 from unburn.kernels.picture import Box
 
 from .pens import Pen, accent, any_pen, random_pen, spread
-from .stage import BOTTOM, CENTRE, LEFT, RIGHT, TOP, Block, Row, Stage
+from .stage import BOTTOM, CENTRE, LEFT, RIGHT, TOP, Paragraph, Row, Stage
 
 
 def add_logo(stage: Stage) -> None:
@@ -57,7 +57,7 @@ def add_watermark(stage: Stage) -> None:
         if stage.chance(0.3):
             x, y = random.choice((0.5, random.uniform(0.2, 0.8))), random.uniform(0.15, 0.9)
             faint = [(replace(each, opacity=min(each.opacity, 0.55)), text) for each, text in rows]
-            block = Block(faint, stage.width * x, stage.height * y)
+            block = Paragraph(faint, stage.width * x, stage.height * y)
         if stage.claim(block.box, stage.always):
             stage.show("logo", "watermark", block, stage.always)
             return
@@ -74,18 +74,18 @@ def add_notice(stage: Stage) -> None:
         align, hang = random.choice((CENTRE, CENTRE, LEFT, RIGHT)), random.choice((BOTTOM, BOTTOM, BOTTOM, TOP))
         inset = stage.em(0.006, 0.14)
         x, y = 2 * inset + align * (stage.width - 4 * inset), inset + hang * (stage.height - 2 * inset)
-        block = Block([row], x, y, align, hang)
+        block = Paragraph([row], x, y, align, hang)
         period = stage.always if stage.chance(0.7) else stage.moment(3, 12)
         if stage.claim(block.box, period):
             stage.show("logo", "notice", block, period)
             return
 
 
-def _in_corner(stage: Stage, rows: list[Row], align: float, hang: float) -> Block:
+def _in_corner(stage: Stage, rows: list[Row], align: float, hang: float) -> Paragraph:
     area = stage.picture if stage.chance(0.5) else stage.whole
     across, down = stage.em(0.02, 0.13), stage.em(0.02, 0.11)
     x, y = area.left + across + align * (area.width - 2 * across), area.top + down + hang * (area.height - 2 * down)
-    return Block(rows, x, y, align, hang)
+    return Paragraph(rows, x, y, align, hang)
 
 
 def _address(stage: Stage, pen: Pen) -> Row:

@@ -59,7 +59,7 @@ class Pen:
 
 
 @dataclass(frozen=True)
-class Motion:
+class Animation:
     """Times are in seconds and distances in pixels."""
 
     fade_in: float = 0.0
@@ -88,7 +88,7 @@ class Motion:
         return tags
 
 
-STILL = Motion()
+STILL = Animation()
 
 
 def ass_colour(colour: Colour) -> str:
@@ -184,14 +184,14 @@ def any_pen(random: Random, voice: Voice, em: float, boxed: float = 0.2) -> Pen:
     return boxed_pen(random, voice, em) if random.random() < boxed else random_pen(random, voice, em)
 
 
-def random_entrance(random: Random, em: float) -> Motion:
+def random_entrance(random: Random, em: float) -> Animation:
     fade, settle = spread(random, 0.12, 1), random.uniform(0.15, 0.5)
     offset = random.choice(((-4 * em, 0), (4 * em, 0), (0, em), (0, -em)))
     motions = (
         STILL,
-        Motion(fade, fade),
-        Motion(settle, fade / 2, come_from=offset, settle=settle),
-        Motion(0, random.choice((0, fade)), first_scale=random.choice((0.3, 0.7, 1.5)), settle=settle),
-        Motion(fade, fade, speed=(random.uniform(-0.25, 0.25) * em, 0)),
+        Animation(fade, fade),
+        Animation(settle, fade / 2, come_from=offset, settle=settle),
+        Animation(0, random.choice((0, fade)), first_scale=random.choice((0.3, 0.7, 1.5)), settle=settle),
+        Animation(fade, fade, speed=(random.uniform(-0.25, 0.25) * em, 0)),
     )
     return random.choices(motions, (33, 40, 14, 8, 5))[0]

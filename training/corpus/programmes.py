@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from . import broadcast, logos, screens, titles
-from .ground import Ground, flat_colour
+from .ground import Scenery, flat_colour
 from .speech import Speech, random_variety
 from .stage import Panel, Stage
 
@@ -50,7 +50,7 @@ _SUNG = ("lyrics", "verses")
 _WHOLE_PICTURE = ("slides", "screen", "cards", "roll")
 
 
-def compose(stage: Stage) -> Ground:
+def compose(stage: Stage) -> Scenery:
     """Fill the stage with text. What subtitles give way to comes first, and what gives way to them after."""
     speaks = stage.is_strip or stage.chance(SPEECH_SHARE)
     variety = random_variety(stage) if speaks else ""
@@ -76,7 +76,7 @@ def compose(stage: Stage) -> Ground:
     for name, add in _AFTER_SPEECH.items():
         if name in chosen:
             add(stage)
-    return Ground(stage, sign_share=max(0.5, 1 / (1 + len(stage.cuts))) * ("signs" in chosen))
+    return Scenery(stage, sign_share=max(0.5, 1 / (1 + len(stage.cuts))) * ("signs" in chosen))
 
 
 def _choose(stage: Stage, variety: str) -> set[str]:

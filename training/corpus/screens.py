@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from unburn.kernels.picture import Box
 
-from .burning import Showing
-from .pens import WHITE, Colour, Motion, Pen, accent, bare_pen, colour_on, hue, is_light, plate_colour, spread
-from .stage import CENTRE, LEFT, RIGHT, TOP, Block, Panel, Period, Stage
+from .burning import ScriptedOverlay
+from .pens import WHITE, Animation, Colour, Pen, accent, bare_pen, colour_on, hue, is_light, plate_colour, spread
+from .stage import CENTRE, LEFT, RIGHT, TOP, Panel, Paragraph, Period, Stage
 from .wordwise import typed
 
 
@@ -25,17 +25,17 @@ def add_slides(stage: Stage, with_speech: bool) -> None:
     footer = stage.name(body.scaled(0.6), 12, room / 2) if stage.chance(0.35) else None
     for start, end in periods:
         heading = [stage.name(head, spread(random, 5, 20), room)]
-        title = Block(heading, *((area.centre_x, top, CENTRE) if centred else (left, top, LEFT)), TOP)
+        title = Paragraph(heading, *((area.centre_x, top, CENTRE) if centred else (left, top, LEFT)), TOP)
         if stage.chance(0.13):
             rows = [*heading, stage.name(body, 12, room), stage.name(body, 8, room)]
-            stage.show("screen", "slide", Block(rows, area.centre_x, area.centre_y, leading=1.3), (start, end))
+            stage.show("screen", "slide", Paragraph(rows, area.centre_x, area.centre_y, leading=1.3), (start, end))
             continue
         stage.show("screen", "slide", title, (start, end))
         if ruled:
             rule = title.box.bottom + 2
             stage.draw(Box(round(left), rule, round(left + room), rule + 2), head.fill, (start, end))
         if footer:
-            stage.show("screen", "slide", Block([footer], area.right - 8, area.bottom - 8, RIGHT), (start, end))
+            stage.show("screen", "slide", Paragraph([footer], area.right - 8, area.bottom - 8, RIGHT), (start, end))
         y, count = title.box.bottom + body.em * random.uniform(0.5, 1.4), random.randint(2, 7)
         figure = stage.chance(0.3)
         if figure:
@@ -47,8 +47,8 @@ def add_slides(stage: Stage, with_speech: bool) -> None:
                 break
             text = bullet + stage.words(pen, spread(random, 7, 34), room * (0.55 if figure else 0.92))
             appears = start + builds * (end - start) * (number + random.uniform(0, 0.6)) / (count + 1)
-            block = Block([(pen, text)], left + 1.4 * body.em * nested, y, LEFT, TOP)
-            stage.show("screen", "slide", block, (appears, end), Motion(fade * builds))
+            block = Paragraph([(pen, text)], left + 1.4 * body.em * nested, y, LEFT, TOP)
+            stage.show("screen", "slide", block, (appears, end), Animation(fade * builds))
             y += pen.height * leading
 
 
@@ -64,7 +64,7 @@ def add_screen(stage: Stage, with_speech: bool) -> None:
         text = "    ".join(stage.name(menu, 4, area.width / 8)[1] for _ in range(random.randint(2, 6)))
         whole = periods[0][0], periods[-1][1]
         stage.panels.append(Panel(whole, bar, shade))
-        stage.show("screen", "screen", Block([(menu, text)], bar.left + pen.em, bar.centre_y, LEFT), whole)
+        stage.show("screen", "screen", Paragraph([(menu, text)], bar.left + pen.em, bar.centre_y, LEFT), whole)
         area = area._replace(top=bar.bottom)
     for period in periods:
         if style == "chat":
@@ -133,24 +133,24 @@ def _document(stage: Stage, area: Box, pen: Pen, period: Period, style: str, lig
             else:
                 rows.append((pen, stage.words(pen, 70 if stage.chance(0.75) else 14, room)))
         x = area.left + pen.em + room * column / columns
-        blocks.append(Block(rows, x, area.top + pen.em / 2, LEFT, TOP, leading))
+        blocks.append(Paragraph(rows, x, area.top + pen.em / 2, LEFT, TOP, leading))
     clip, events = rf"\clip({area.left},{area.top},{area.right},{area.bottom})", []
     moves_at, glide, distance = random.uniform(max(start, 0), end), spread(random, 0.3, 2), pitch * random.randint(2, 6)
     for block in blocks:
         if action == "scroll":
             events += block.events((start, moves_at), tags=clip)
-            motion = Motion(come_from=(0, distance), settle=glide)
+            motion = Animation(come_from=(0, distance), settle=glide)
             events += replace(block, y=block.y - distance).events((moves_at, end), motion, clip)
         elif action == "type" and columns == 1:
             kept = max(1, count - max(1, round((end - start) / 3.5)))
             events += replace(block, rows=block.rows[:kept]).events(period)
             fresh = replace(block, rows=block.rows[kept:] or block.rows[:1], y=block.y + kept * pitch)
             writing = typed(stage, fresh, (start, end), end, by_letter=True, recentres=True)
-            stage.showings.append(Showing("screen", "screen", fresh.text, writing))
+            stage.showings.append(ScriptedOverlay("screen", "screen", fresh.text, writing))
             blocks = [replace(block, rows=block.rows[:kept])]
         else:
             events += block.events(period)
-    stage.showings.append(Showing("screen", "screen", "\n".join(block.text for block in blocks), events))
+    stage.showings.append(ScriptedOverlay("screen", "screen", "\n".join(block.text for block in blocks), events))
 
 
 def _chat(stage: Stage, area: Box, pen: Pen, period: Period) -> None:
@@ -161,7 +161,7 @@ def _chat(stage: Stage, area: Box, pen: Pen, period: Period) -> None:
     for number in range(30):
         side = random.randrange(2)
         rows = [(pens[side], stage.words(pens[side], spread(random, 4, 24), 0.62 * area.width))]
-        block = Block(rows, area.right - 1.5 * pen.em if side else area.left + 1.5 * pen.em, y, float(side), TOP)
+        block = Paragraph(rows, area.right - 1.5 * pen.em if side else area.left + 1.5 * pen.em, y, float(side), TOP)
         time += spread(random, 0.7, 4) * (number >= already)
         if block.box.bottom > area.bottom or time >= end:
             return

@@ -11,13 +11,13 @@ from unburn.kernels.picture import Box
 from unburn.training.data.lettering import Setting, draw_lines
 
 from .burning import INK_OPACITY
-from .labels import Label, Stamp
+from .labels import InkStamp, Label
 from .pens import Colour, bare_pen, colour_on, plate_colour, spread
 from .stage import Stage, overlap
 
 
 @dataclass(frozen=True)
-class Sign:
+class SceneSign:
     text: str
     frames: range
     views: list[np.ndarray]
@@ -43,23 +43,23 @@ class Sign:
         part[...] = (under + (ink * light - under) * glyphs * self.strength).clip(0, 255)
 
     def label(self, picture: Box) -> Label | None:
-        stamps: list[Stamp | None] = []
+        stamps: list[InkStamp | None] = []
         for number, view in enumerate(self.views):
             same = number and view is self.views[number - 1]
             stamps.append(stamps[-1] if same else self._stamp(view, picture))
         frames = self.frames
         return Label("sign", "sign", self.text, frames.start, frames.stop, tuple(stamps)) if any(stamps) else None
 
-    def _stamp(self, view: np.ndarray, picture: Box) -> Stamp | None:
+    def _stamp(self, view: np.ndarray, picture: Box) -> InkStamp | None:
         seen = _seen(view, self.corner, self.glyphs.shape) & picture.relative_to(picture)
         if seen.width <= 0 or seen.height <= 0:
             return None
         matrix = np.column_stack((view[:, :2], view @ (*self.corner, 1) - seen[:2]))
         cover = cv2.warpAffine(self.glyphs, matrix, (seen.width, seen.height))
-        return Stamp.of(cover >= INK_OPACITY, picture.left + seen.left, picture.top + seen.top)
+        return InkStamp.of(cover >= INK_OPACITY, picture.left + seen.left, picture.top + seen.top)
 
 
-def random_sign(stage: Stage, frames: range, views: list[np.ndarray]) -> Sign | None:
+def random_sign(stage: Stage, frames: range, views: list[np.ndarray]) -> SceneSign | None:
     """None if there is no room for it."""
     random, picture = stage.random, stage.picture
     pen = bare_pen(random, stage.voice(), stage.em(0.03, 0.15), (0, 0, 0), capitals=0.45)
@@ -89,7 +89,7 @@ def random_sign(stage: Stage, frames: range, views: list[np.ndarray]) -> Sign | 
             ground = plate_colour(random)
             colours = (ground, colour_on(random, ground)) if stage.chance(0.6) else None
             text = "\n".join(line.text for line in lines)
-            return Sign(text, frames, views, (left, top), glyphs, board, colours, random.uniform(0.55, 0.95))
+            return SceneSign(text, frames, views, (left, top), glyphs, board, colours, random.uniform(0.55, 0.95))
     return None
 
 

@@ -8,13 +8,13 @@ from dataclasses import replace
 from unburn.training.data.phrases import UNSPACED
 
 from . import wordwise
-from .burning import Showing
+from .burning import ScriptedOverlay
 from .pacing import Utterance, utterances, with_flashes, with_long_cue
 from .pens import (
     BLACK,
     STILL,
     WHITE,
-    Motion,
+    Animation,
     Pen,
     accent,
     ass_colour,
@@ -24,7 +24,7 @@ from .pens import (
     random_pen,
     spread,
 )
-from .stage import BOTTOM, CENTRE, LEFT, RIGHT, TOP, Block, Row, Stage
+from .stage import BOTTOM, CENTRE, LEFT, RIGHT, TOP, Paragraph, Row, Stage
 
 _VARIETIES = {  # How often, in landscape and in portrait.
     "plain": (50, 36),
@@ -111,12 +111,12 @@ class Speech:
             return replace(pen, fill=colour_on(random, flat.colour), shadow=0)
         return replace(pen, outline=spread(random, 0.04, 0.14), edge=BLACK if is_light(pen.fill) else WHITE)
 
-    def _anchor(self) -> Block:
+    def _anchor(self) -> Paragraph:
         stage, random, variety = self.stage, self.stage.random, self.variety
         height, picture, leading = stage.height, stage.picture, random.choice((1, 1, random.uniform(0.92, 1.2)))
         leading = max(leading, 1) if self.pen.boxed else leading
         if stage.is_strip:
-            return Block((), stage.width / 2 + random.gauss(0, 8), height * random.uniform(0.47, 0.53))
+            return Paragraph((), stage.width / 2 + random.gauss(0, 8), height * random.uniform(0.47, 0.53))
         edge = picture.bottom if picture.bottom < height and stage.chance(0.5) else height
         crowded = stage.floor < height or any(showing.kind == "screen" for showing in stage.showings)
         places = (
@@ -143,12 +143,12 @@ class Speech:
         x = {CENTRE: stage.width / 2, LEFT: inset, RIGHT: stage.width - inset}[align]
         if align == CENTRE and variety != "caption" and stage.chance(0.06):  # The video was cropped afterwards.
             x += stage.width * random.uniform(-0.1, 0.1)
-        return Block((), x, y, align, hang, leading)
+        return Paragraph((), x, y, align, hang, leading)
 
     def _row(self, ems: float, pen: Pen | None = None) -> Row:
         return pen or self.pen, self.stage.words(pen or self.pen, ems, self.room)
 
-    def _block(self, ems: float, pen: Pen | None = None) -> Block:
+    def _block(self, ems: float, pen: Pen | None = None) -> Paragraph:
         stage, count = self.stage, math.ceil(ems / self.row_ems - 1e-6)
         if self._last and stage.chance(0.035):
             (pen, text), *rest = self._last
@@ -160,9 +160,11 @@ class Speech:
         self._last = rows
         return replace(self.anchor, rows=rows)
 
-    def _cue(self, block: Block, said: Utterance, motion: Motion = STILL, texts: list[str] | None = None) -> None:
+    def _cue(
+        self, block: Paragraph, said: Utterance, motion: Animation = STILL, texts: list[str] | None = None
+    ) -> None:
         events = block.events(said.period, motion, texts=texts or ())
-        self.stage.showings.append(Showing("subtitle", said.variety or self.variety, block.text, events))
+        self.stage.showings.append(ScriptedOverlay("subtitle", said.variety or self.variety, block.text, events))
         self.stage.take(block.box, said.period)
 
     def _plain(self, said: list[Utterance]) -> None:
@@ -192,7 +194,7 @@ class Speech:
             seconds = each.period[1] - each.period[0]
             travel = min(drift * seconds, 2.5 * pen.em)
             block = replace(block, y=block.y - travel * (speed[1] > 0))
-            motion = Motion(fade, fade, speed=(speed[0] * travel / seconds, speed[1] * travel / seconds))
+            motion = Animation(fade, fade, speed=(speed[0] * travel / seconds, speed[1] * travel / seconds))
             self._cue(block, each, STILL if each.variety == "flash" else motion, texts)
 
     def _bilingual(self, said: list[Utterance]) -> None:
@@ -220,7 +222,7 @@ class Speech:
             for number, (pen, text) in enumerate(block.rows):
                 colours = rf"\2c{ass_colour(pen.fill)}\1c{sung}"
                 texts.append(rf"{{{colours}\k{number * share}}}{{\kf{share}}}{text}" if wiped else text)
-            self._cue(block, Utterance((start, end + linger), each.ems), Motion(fade, fade), texts)
+            self._cue(block, Utterance((start, end + linger), each.ems), Animation(fade, fade), texts)
 
     def _verses(self, said: list[Utterance]) -> None:
         """Sung or recited lines, each over its translation."""
@@ -234,7 +236,7 @@ class Speech:
                 below = replace(below, y=below.y - 2 * second.height)
             above = replace(below, rows=[self._row(each.ems * 0.7)], y=below.y - gap, hang=BOTTOM)
             for block in (above, below):
-                self._cue(block, Utterance((each.period[0], each.period[1] + linger), each.ems), Motion(fade, fade))
+                self._cue(block, Utterance((each.period[0], each.period[1] + linger), each.ems), Animation(fade, fade))
 
     def _vertical(self, said: list[Utterance]) -> None:
         stage, random = self.stage, self.stage.random
@@ -245,18 +247,18 @@ class Speech:
         most = int((min(stage.floor, stage.height) - 0.22 * stage.height) / (self.pen.height * leading))
         for each in said:
             letters = stage.name(self.pen, each.ems)[1].replace(" ", "")[: max(most, 2)]
-            block = Block([(self.pen, letter) for letter in letters], x, y, CENTRE, hang, leading)
+            block = Paragraph([(self.pen, letter) for letter in letters], x, y, CENTRE, hang, leading)
             stage.showings.append(
-                Showing("subtitle", "vertical", letters, block.events(each.period, Motion(fade, fade)))
+                ScriptedOverlay("subtitle", "vertical", letters, block.events(each.period, Animation(fade, fade)))
             )
             stage.take(block.box, each.period)
 
     def _popping(self, said: list[Utterance]) -> None:
         random, settle = self.stage.random, self.stage.random.uniform(0.06, 0.2)
         motions = (
-            Motion(first_scale=random.uniform(0.3, 0.85), overshoot=random.uniform(1, 1.22), settle=settle),
-            Motion(first_scale=random.uniform(1.1, 1.4), settle=settle),
-            Motion(settle, come_from=(0, self.pen.em * random.uniform(0.3, 1.2)), settle=settle),
+            Animation(first_scale=random.uniform(0.3, 0.85), overshoot=random.uniform(1, 1.22), settle=settle),
+            Animation(first_scale=random.uniform(1.1, 1.4), settle=settle),
+            Animation(settle, come_from=(0, self.pen.em * random.uniform(0.3, 1.2)), settle=settle),
             STILL,
         )
         motion = random.choices(motions, (50, 10, 20, 20))[0]

@@ -11,8 +11,8 @@ from unburn.kernels.picture import Box
 from unburn.training.data.phrases import UNSPACED, WIDE, Voice
 from unburn.training.data.studio import Studio
 
-from .burning import PLATES, Event, Showing
-from .pens import STILL, Colour, Motion, Pen, ass_alpha, ass_colour, rectangle, spread
+from .burning import PLATES, Event, ScriptedOverlay
+from .pens import STILL, Animation, Colour, Pen, ass_alpha, ass_colour, rectangle, spread
 
 LEFT, CENTRE, RIGHT = 0.0, 0.5, 1.0
 TOP, BOTTOM = 0.0, 1.0
@@ -34,7 +34,7 @@ class Panel:
 
 
 @dataclass(frozen=True)
-class Block:
+class Paragraph:
     """Rows one under another. The point `x, y` lies `align` of the way across it and `hang` of the way down."""
 
     rows: Sequence[Row]
@@ -55,7 +55,9 @@ class Block:
         left, top = self.x - self.align * width, self.y - self.hang * height
         return Box(round(left), round(top), round(left + width), round(top + height))
 
-    def events(self, period: Period, motion: Motion = STILL, tags: str = "", texts: Sequence[str] = ()) -> list[Event]:
+    def events(
+        self, period: Period, motion: Animation = STILL, tags: str = "", texts: Sequence[str] = ()
+    ) -> list[Event]:
         """`texts`, which may hold ASS tags, stand in for those of the rows."""
         events, y = [], self.y - self.hang * self.leading * sum(pen.height for pen, _ in self.rows)
         for number, (pen, text) in enumerate(self.rows):
@@ -90,7 +92,7 @@ class Stage:
         self.interludes: list[Period] = []
         """While cards or credits take the place of the programme."""
         self.drawings: list[Event] = []
-        self.showings: list[Showing] = []
+        self.showings: list[ScriptedOverlay] = []
         self._taken: list[tuple[Box, Period]] = []
         self.main_voice = studio.phrases.voice(random, 0.1)
         self.foreign_voice = self.voice_in("en" if self.main_voice.language != "en" else "zh")
@@ -156,12 +158,12 @@ class Stage:
             self.take(box, period)
         return fits
 
-    def show(self, kind: str, variety: str, block: Block, period: Period, motion: Motion = STILL) -> None:
-        self.showings.append(Showing(kind, variety, block.text, block.events(period, motion)))
+    def show(self, kind: str, variety: str, block: Paragraph, period: Period, motion: Animation = STILL) -> None:
+        self.showings.append(ScriptedOverlay(kind, variety, block.text, block.events(period, motion)))
 
     def draw(self, shape: str | Box, colour: Colour, period: Period, opacity: float = 1.0, fade: float = 0.0) -> None:
         path = rectangle(shape) if isinstance(shape, Box) else shape
-        place = Motion(fade, fade).tags(0, 0, period[1] - period[0])
+        place = Animation(fade, fade).tags(0, 0, period[1] - period[0])
         tags = rf"\an7{place}\1c{ass_colour(colour)}\1a{ass_alpha(opacity)}\p1"
         self.drawings.append(Event(*period, f"{{{tags}}}{path}", layer=PLATES))
 

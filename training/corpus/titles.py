@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 from itertools import pairwise
 
-from .burning import Showing
+from .burning import ScriptedOverlay
 from .ground import flat_colour
-from .pens import Motion, any_pen, bare_pen, colour_on, random_entrance, random_pen, spread
-from .stage import BOTTOM, CENTRE, LEFT, RIGHT, TOP, Block, Panel, Period, Stage
+from .pens import Animation, any_pen, bare_pen, colour_on, random_entrance, random_pen, spread
+from .stage import BOTTOM, CENTRE, LEFT, RIGHT, TOP, Panel, Paragraph, Period, Stage
 
 
 def add_titles(stage: Stage) -> None:
@@ -25,11 +25,11 @@ def add_titles(stage: Stage) -> None:
     stagger, free_from = random.choice((0, 0, random.uniform(0.15, 0.6))), -99.0
     for start, end in sorted(stage.moment(1.5, 7) for _ in range(random.choice((1, 1, 1, 2, 3)))):
         rows = [stage.name(pen, spread(random, 3, 18), 0.85 * stage.width) for pen in pens]
-        block = Block(rows, x, y, align, CENTRE, leading)
+        block = Paragraph(rows, x, y, align, CENTRE, leading)
         if start > free_from and stage.claim(block.box, (start, end)):
             delays = [min(number * stagger, (end - start) / 2) for number in range(len(rows))]
             events = [block.events((start + delay, end), motion)[number] for number, delay in enumerate(delays)]
-            stage.showings.append(Showing("title", "title", block.text, events))
+            stage.showings.append(ScriptedOverlay("title", "title", block.text, events))
             free_from = end + 2
 
 
@@ -40,7 +40,7 @@ def add_callouts(stage: Stage) -> None:
     for _ in range(random.randint(2, 5)):
         pens = [any_pen(random, voice, stage.em(0.04, 0.12), boxed=0.3) for _ in range(random.choice((1, 2, 2, 3, 3)))]
         rows = [stage.name(pen, spread(random, 4, 14), 0.85 * stage.width) for pen in pens]
-        block = Block(rows, stage.width / 2, y + stage.height * random.gauss(0, 0.02), leading=random.uniform(1, 2))
+        block = Paragraph(rows, stage.width / 2, y + stage.height * random.gauss(0, 0.02), leading=random.uniform(1, 2))
         period = time, time + spread(random, 1.5, 4)
         if stage.claim(block.box, period):
             stage.show("title", "callout", block, period, random_entrance(random, pens[0].em))
@@ -50,7 +50,7 @@ def add_callouts(stage: Stage) -> None:
 def add_byline(stage: Stage) -> None:
     """A singer's or a maker's name, centred under everything else for the whole video."""
     pen = any_pen(stage.random, stage.voice(), stage.em(0.028, 0.055), boxed=0.1)
-    block = Block(
+    block = Paragraph(
         [stage.name(pen, spread(stage.random, 5, 14))], stage.width / 2, stage.height * stage.random.uniform(0.76, 0.95)
     )
     if stage.claim(block.box, stage.always):
@@ -64,9 +64,9 @@ def add_headline(stage: Stage) -> None:
     other = pen if stage.chance(0.5) else any_pen(random, pen.voice, pen.em * random.uniform(0.65, 1.2), boxed=0.35)
     rows = [stage.name(each, spread(random, 7, 22)) for each in (pen, other, other)[: random.choice((1, 2, 2, 3))]]
     if stage.picture.top > 0.18 * stage.height:
-        block = Block(rows, stage.width / 2, stage.picture.top - stage.em(0.01, 0.1), CENTRE, BOTTOM)
+        block = Paragraph(rows, stage.width / 2, stage.picture.top - stage.em(0.01, 0.1), CENTRE, BOTTOM)
     else:
-        block = Block(rows, stage.width / 2, stage.height * spread(random, 0.03, 0.2), CENTRE, TOP)
+        block = Paragraph(rows, stage.width / 2, stage.height * spread(random, 0.03, 0.2), CENTRE, TOP)
     if stage.claim(block.box, stage.always):
         stage.show("title", "title", block, stage.always)
 
@@ -87,9 +87,9 @@ def add_cards(stage: Stage, alone: bool) -> None:
         if variety == "credits":
             pens = [above, *[pen] * random.randint(1, 4)]
         rows = [stage.name(each_pen, spread(random, 4, 16)) for each_pen in pens]
-        block = Block(rows, stage.width / 2, y, leading=leading)
+        block = Paragraph(rows, stage.width / 2, y, leading=leading)
         stage.take(block.box, (first, last))
-        stage.show("title", variety, block, (first + gap / 2, last - gap / 2), Motion(fade, fade))
+        stage.show("title", variety, block, (first + gap / 2, last - gap / 2), Animation(fade, fade))
 
 
 def add_credit_roll(stage: Stage, alone: bool) -> None:
@@ -108,15 +108,17 @@ def add_credit_roll(stage: Stage, alone: bool) -> None:
         names = [stage.name(pen, spread(random, 5, 12), 0.45 * stage.width) for _ in range(random.randint(1, 4))]
         heading = [stage.name(role, spread(random, 4, 12), 0.45 * stage.width)]
         top = stage.height - speed * max(0.0, start - time)
-        blocks = [Block(heading + names, middle, top, CENTRE, TOP, leading)]
+        blocks = [Paragraph(heading + names, middle, top, CENTRE, TOP, leading)]
         if paired:
             sides = (names, middle + pen.em / 2, LEFT), (heading, middle - pen.em / 2, RIGHT)
-            blocks = [Block(rows, x, top, align, TOP, leading) for rows, x, align in sides]
+            blocks = [Paragraph(rows, x, top, align, TOP, leading) for rows, x, align in sides]
         height = blocks[0].box.height
         period = max(time, start), min(end, time + (stage.height + height) / speed)
         if period[0] < period[1]:
-            events = [event for block in blocks for event in block.events(period, Motion(speed=(0, -speed)))]
-            stage.showings.append(Showing("title", "credits", "\n".join(block.text for block in blocks), events))
+            events = [event for block in blocks for event in block.events(period, Animation(speed=(0, -speed)))]
+            stage.showings.append(
+                ScriptedOverlay("title", "credits", "\n".join(block.text for block in blocks), events)
+            )
         time += (height + pen.em * (0.3 if paired else 1.2)) / speed
 
 
@@ -134,9 +136,9 @@ def add_opening_credits(stage: Stage) -> None:
         if wanders or place is None:
             align = random.choice((LEFT, CENTRE, RIGHT))
             place = stage.width * (0.5 + (align - 0.5) * 0.8), stage.height * random.uniform(0.2, 0.75), align
-        block = Block(rows, *place)
+        block = Paragraph(rows, *place)
         if stage.claim(block.box, (time, time + each)):
-            stage.show("title", "credits", block, (time, time + each), Motion(fade, fade))
+            stage.show("title", "credits", block, (time, time + each), Animation(fade, fade))
         time += each + gap
 
 

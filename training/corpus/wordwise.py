@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
 
-from .burning import BLOCKS, Event, Showing
-from .pens import STILL, Motion, accent, ass_colour, hue
-from .stage import TOP, Block, Period, Row, Stage
+from .burning import BLOCKS, Event, ScriptedOverlay
+from .pens import STILL, Animation, accent, ass_colour, hue
+from .stage import TOP, Paragraph, Period, Row, Stage
 
 _HIDDEN = r"{\alpha&HFF&}"
 
@@ -19,7 +19,7 @@ def marked(pieces: Sequence[str], index: int, mark: str, unmark: str) -> str:
     return f"{''.join(pieces[:index])}{space}{{{mark}}}{word.lstrip()}{{{unmark}}}{''.join(after)}"
 
 
-def highlight(stage: Stage, cues: Sequence[tuple[Block, Period]]) -> None:
+def highlight(stage: Stage, cues: Sequence[tuple[Paragraph, Period]]) -> None:
     random, with_block = stage.random, stage.chance(0.45)
     colour = ass_colour(hue(random, (0.7, 1), (0.6, 0.95)) if with_block else accent(random))
     keeps_colour, padding = stage.chance(0.2), random.uniform(0.05, 0.18)
@@ -40,19 +40,19 @@ def highlight(stage: Stage, cues: Sequence[tuple[Block, Period]]) -> None:
             if keeps_colour:
                 texts[: row + 1] = [f"{{{mark}}}{text}" for text in texts[: row + 1]]
             events += block.events(while_said, texts=texts)
-        stage.showings.append(Showing("subtitle", "highlighted", block.text, events))
+        stage.showings.append(ScriptedOverlay("subtitle", "highlighted", block.text, events))
         stage.take(block.box, period)
 
 
-def type_on(stage: Stage, cues: Sequence[tuple[Block, Period]]) -> None:
+def type_on(stage: Stage, cues: Sequence[tuple[Paragraph, Period]]) -> None:
     by_letter, share, recentres = stage.chance(0.55), stage.random.uniform(0.35, 0.85), stage.chance(0.3)
     for block, (start, end) in cues:
         events = typed(stage, block, (start, start + share * (end - start)), end, by_letter, recentres)
-        stage.showings.append(Showing("subtitle", "typed", block.text, events))
+        stage.showings.append(ScriptedOverlay("subtitle", "typed", block.text, events))
         stage.take(block.box, (start, end))
 
 
-def typed(stage: Stage, block: Block, typing: Period, end: float, by_letter: bool, recentres: bool) -> list[Event]:
+def typed(stage: Stage, block: Paragraph, typing: Period, end: float, by_letter: bool, recentres: bool) -> list[Event]:
     """Unless it `recentres`, each letter appears where it will stay."""
     events = []
     turns = _turns([text for _, text in block.rows], typing)
@@ -67,7 +67,7 @@ def typed(stage: Stage, block: Block, typing: Period, end: float, by_letter: boo
     return events
 
 
-def roll(stage: Stage, anchor: Block, lines: Sequence[tuple[Row, Period]]) -> None:
+def roll(stage: Stage, anchor: Paragraph, lines: Sequence[tuple[Row, Period]]) -> None:
     """Each line is written on the lowest row, and pushed up by the next ones until it leaves or a silence clears it."""
     random = stage.random
     depth, glide = random.choice((2, 2, 2, 3)), random.choice((0, random.uniform(0.15, 0.4)))
@@ -89,9 +89,9 @@ def roll(stage: Stage, anchor: Block, lines: Sequence[tuple[Row, Period]]) -> No
         else:
             events = typed(stage, block, (start, end), times[0], by_letter, recentres=True)
         for height, period in enumerate(pairwise(times), 1):
-            motion = Motion(come_from=(0, pitch), settle=glide) if glide else STILL
+            motion = Animation(come_from=(0, pitch), settle=glide) if glide else STILL
             events += replace(block, y=block.y - height * pitch).events(period, motion)
-        stage.showings.append(Showing("subtitle", "rolled", row[1], events))
+        stage.showings.append(ScriptedOverlay("subtitle", "rolled", row[1], events))
         stage.take(block.box._replace(top=round(block.box.top - (depth - 1) * pitch)), (start, times[-1]))
 
 

@@ -9,7 +9,7 @@ from random import Random
 import cv2
 import numpy as np
 
-from .pack import Footage
+from .pack import PackedFootage
 from .paint import LUMA, random_colour
 
 
@@ -32,7 +32,7 @@ def random_grade(random: Random) -> Grade:
     return Grade(mix, ((lift + (1 - lift) * curve).clip(0, 1) * 255).round().astype(np.uint8))
 
 
-def random_shot(random: Random, footage: Footage, clip_share: float) -> np.ndarray:
+def random_shot(random: Random, footage: PackedFootage, clip_share: float) -> np.ndarray:
     moving = footage.clips and (not footage.stills or random.random() < clip_share)
     return random.choice(footage.clips if moving else footage.stills)
 
@@ -48,7 +48,7 @@ def view(
     return cv2.warpAffine(frame, to_source, (columns, rows), flags=flags, borderMode=cv2.BORDER_REFLECT_101)
 
 
-def random_backdrop(random: Random, footage: Footage, rows: int, columns: int, scale: float = 1.0) -> np.ndarray:
+def random_backdrop(random: Random, footage: PackedFootage, rows: int, columns: int, scale: float = 1.0) -> np.ndarray:
     """One RGB picture, magnified `scale` times beyond its own random zoom."""
     shot = random_shot(random, footage, 0.35)
     frame = shot[random.randrange(len(shot))]

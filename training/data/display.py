@@ -7,12 +7,12 @@ from random import Random
 
 import numpy as np
 
-from .lettering import Lettering, random_setting
+from .lettering import LetteredLine, random_setting
 from .phrases import WIDE, Voice
 from .studio import Studio
 
 
-def sign_letterings(studio: Studio, random: Random, voice: Voice, em: float, widths: list[float]) -> list[Lettering]:
+def sign_letterings(studio: Studio, random: Random, voice: Voice, em: float, widths: list[float]) -> list[LetteredLine]:
     """Lines in one setting, about `widths` pixels wide."""
     wide, setting = voice.language in WIDE, random_setting(random, voice, em)
     weight = random.uniform(0, 0.022 if wide and voice.language != "ja" else 0.036) if random.random() < 0.45 else 0
@@ -34,12 +34,12 @@ def sign_letterings(studio: Studio, random: Random, voice: Voice, em: float, wid
     return [_closed_up(line, random.uniform(0, 0.06)) for line in letterings] if closed_up else letterings
 
 
-def _fattened(lettering: Lettering) -> Lettering:
+def _fattened(lettering: LetteredLine) -> LetteredLine:
     """With its outline as part of the glyphs, like the heavy type of a logo."""
     return replace(lettering, fill=lettering.body, setting=replace(lettering.setting, outline=0))
 
 
-def _closed_up(lettering: Lettering, gap: float) -> Lettering:
+def _closed_up(lettering: LetteredLine, gap: float) -> LetteredLine:
     """With no empty run of columns wider than `gap` ems, and so with no spaces."""
     left, top, right, bottom = lettering.box
     columns = np.arange(lettering.fill.shape[1])

@@ -51,7 +51,7 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class Lettering:
+class LetteredLine:
     """Coverage in 0..1 of a line's glyphs, and of glyphs and outline together, with a margin for shadows and boxes."""
 
     text: str
@@ -79,7 +79,7 @@ def random_setting(random: Random, voice: Voice, em: float) -> Setting:
     )
 
 
-def draw_lines(voice: Voice, lines: list[tuple[str, Setting]]) -> list[Lettering]:
+def draw_lines(voice: Voice, lines: list[tuple[str, Setting]]) -> list[LetteredLine]:
     """Draw all the lines in one pass of libass. A line that leaves no ink is left out."""
     em = max(setting.em for _, setting in lines)
     margin = math.ceil(_MARGIN * em) + 2
@@ -100,11 +100,11 @@ def draw_lines(voice: Voice, lines: list[tuple[str, Setting]]) -> list[Lettering
         if not voice.readable:  # Stacked marks reach far beyond the usual box.
             box_top, box_bottom = min(box_top, top), max(box_bottom, top + height)
         fill, body = (layer[:, : left + width + margin] / np.float32(255) for layer in (fill, cv2.add(fill, outline)))
-        drawn.append(Lettering(text, setting, fill, body, (left, box_top, left + width, box_bottom)))
+        drawn.append(LetteredLine(text, setting, fill, body, (left, box_top, left + width, box_bottom)))
     return drawn
 
 
-def with_room(lettering: Lettering, columns: int) -> Lettering:
+def with_room(lettering: LetteredLine, columns: int) -> LetteredLine:
     """The same line with its box `columns` longer."""
     left, top, right, bottom = lettering.box
     fill, body = (np.pad(layer, ((0, 0), (0, columns))) for layer in (lettering.fill, lettering.body))

@@ -39,7 +39,7 @@ class Face:
 
 
 @dataclass(frozen=True)
-class Footage:
+class PackedFootage:
     """RGB shots, (frames, rows, columns, 3), mapped from disk and so shared between processes."""
 
     clips: list[np.ndarray]
@@ -63,17 +63,17 @@ class Pack:
         return np.load(self.folder / "emoji.npy")
 
     @cached_property
-    def training(self) -> Footage:
+    def training(self) -> PackedFootage:
         return self._footage(held_out=False)
 
     @cached_property
-    def validation(self) -> Footage:
+    def validation(self) -> PackedFootage:
         return self._footage(held_out=True)
 
-    def _footage(self, held_out: bool) -> Footage:
+    def _footage(self, held_out: bool) -> PackedFootage:
         names = [name for name, shot in self._index["shots"].items() if shot["held_out"] == held_out]
         shots = [np.load(self.folder / "footage" / f"{name}.npy", mmap_mode="r") for name in names]
-        return Footage([shot for shot in shots if len(shot) > 1], [shot for shot in shots if len(shot) == 1])
+        return PackedFootage([shot for shot in shots if len(shot) > 1], [shot for shot in shots if len(shot) == 1])
 
 
 def prepare_pack(

@@ -13,7 +13,7 @@ from unburn.kernels.picture import Picture
 
 from .backdrops import busier, lattice, random_backdrop, scribble
 from .damage import grainy, sharpened, through_h264, through_jpeg
-from .lettering import Lettering, random_setting
+from .lettering import LetteredLine, random_setting
 from .paint import (
     Appearance,
     Sprite,
@@ -77,7 +77,7 @@ def draw_pages(studio: Studio, random: Random, rows: int, columns: int) -> list[
     ]
 
 
-def _family(studio: Studio, random: Random, scale: float, width: int) -> list[Lettering]:
+def _family(studio: Studio, random: Random, scale: float, width: int) -> list[LetteredLine]:
     """A few lines in one font and size."""
     voice = studio.phrases.voice(random, unread_share=0.2)
     tiny = random.random() < 0.17
@@ -91,7 +91,7 @@ def _family(studio: Studio, random: Random, scale: float, width: int) -> list[Le
 
 
 def _canvas(
-    studio: Studio, random: Random, families: list[list[Lettering]], rows: int, columns: int, scale: float
+    studio: Studio, random: Random, families: list[list[LetteredLine]], rows: int, columns: int, scale: float
 ) -> _Canvas:
     picture = random_backdrop(random, studio.footage, rows, columns, scale)
     if random.random() < 0.2:
@@ -113,7 +113,7 @@ def _canvas(
     return canvas
 
 
-def _add_cue(studio: Studio, random: Random, canvas: _Canvas, families: list[list[Lettering]], top: float) -> float:
+def _add_cue(studio: Studio, random: Random, canvas: _Canvas, families: list[list[LetteredLine]], top: float) -> float:
     rows, columns = canvas.opacity.shape
     family, appearance = (
         random.choice(families),
@@ -136,13 +136,13 @@ def _add_cue(studio: Studio, random: Random, canvas: _Canvas, families: list[lis
 
 
 def _second_language(
-    random: Random, families: list[list[Lettering]], em: float, appearance: Appearance
-) -> tuple[list[Lettering], Appearance]:
+    random: Random, families: list[list[LetteredLine]], em: float, appearance: Appearance
+) -> tuple[list[LetteredLine], Appearance]:
     family = random.choice([family for family in families if 0.45 < family[0].setting.em / em < 1.6])
     return family, random.choice((appearance, random_appearance(random, box_share=0)))
 
 
-def _add_sign(random: Random, picture: np.ndarray, lettering: Lettering) -> None:
+def _add_sign(random: Random, picture: np.ndarray, lettering: LetteredLine) -> None:
     """Text that belongs to the scene, and must be left alone: tilted, foreshortened, dimmed and out of focus."""
     rows, columns = picture.shape[:2]
     layers = paint(lettering, random_appearance(random, box_share=0.5)).layers

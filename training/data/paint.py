@@ -9,7 +9,7 @@ from random import Random
 import cv2
 import numpy as np
 
-from .lettering import Lettering, with_room
+from .lettering import LetteredLine, with_room
 
 LUMA = np.array((0.299, 0.587, 0.114), np.float32)
 EMOJI_ROOM = 1.35
@@ -109,7 +109,7 @@ def social_appearance(random: Random) -> Appearance:
     return replace(appearance, fill=vivid, second_fill=None)
 
 
-def paint(lettering: Lettering, appearance: Appearance, emoji: np.ndarray | None = None) -> Sprite:
+def paint(lettering: LetteredLine, appearance: Appearance, emoji: np.ndarray | None = None) -> Sprite:
     em = lettering.setting.em
     if emoji is not None:
         lettering = with_room(lettering, round(em * EMOJI_ROOM))
@@ -168,7 +168,7 @@ def contrast(picture: np.ndarray, layers: np.ndarray, x: int, y: int) -> float:
     return float(np.percentile(np.abs(change), 80))
 
 
-def _fill_colours(appearance: Appearance, lettering: Lettering) -> np.ndarray:
+def _fill_colours(appearance: Appearance, lettering: LetteredLine) -> np.ndarray:
     rows, columns = lettering.fill.shape
     colours = _flat(appearance.fill, rows, columns)
     if (word := appearance.highlight) and word.fill is not None:
@@ -181,14 +181,14 @@ def _fill_colours(appearance: Appearance, lettering: Lettering) -> np.ndarray:
     return _covered(colours, _flat(appearance.second_fill, rows, columns), share.clip(0, 1).astype(np.float32))
 
 
-def _word_columns(word: Highlight, lettering: Lettering) -> tuple[int, int]:
+def _word_columns(word: Highlight, lettering: LetteredLine) -> tuple[int, int]:
     left, _, right, _ = lettering.box
     width = min(right - left, word.ems * lettering.setting.em)
     start = left + word.place * (right - left - width)
     return round(start), round(start + width)
 
 
-def _block(word: Highlight, lettering: Lettering) -> np.ndarray:
+def _block(word: Highlight, lettering: LetteredLine) -> np.ndarray:
     em, (left, right), (_, top, _, bottom) = lettering.setting.em, _word_columns(word, lettering), lettering.box
     y, x = np.ogrid[: lettering.fill.shape[0], : lettering.fill.shape[1]]
     radius, grown = word.rounding * em, (word.padding - word.rounding) * em

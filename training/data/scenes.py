@@ -15,8 +15,8 @@ from unburn.kernels.picture import Picture
 
 from .backdrops import busier, cartoon, flat_shapes, lattice, random_grade, random_shot, scribble, view
 from .damage import grainy, through_h264, to_yuv, uploaded
-from .lettering import Lettering, random_setting
-from .pack import Footage
+from .lettering import LetteredLine, random_setting
+from .pack import PackedFootage
 from .paint import Appearance, lay, overlap, paint, random_appearance, social_appearance
 from .studio import Studio
 
@@ -67,7 +67,7 @@ def _resized(picture: np.ndarray, columns: int, rows: int) -> np.ndarray:
     return cv2.resize(picture, (columns, rows), interpolation=cv2.INTER_CUBIC)
 
 
-def _shot(random: Random, footage: Footage, frames: int, pace: int, busy: bool) -> Iterator[np.ndarray]:
+def _shot(random: Random, footage: PackedFootage, frames: int, pace: int, busy: bool) -> Iterator[np.ndarray]:
     shot = random_shot(random, footage, 0.72)
     if random.random() < 0.13:
         shot = flat_shapes(random, 512)[None]
@@ -162,7 +162,7 @@ def _burn(studio: Studio, random: Random, pictures: list[np.ndarray], pace: int)
 
 
 def _cue(
-    lines: list[Lettering], appearance: Appearance, emoji: np.ndarray | None, rows: int, columns: int, middle: float
+    lines: list[LetteredLine], appearance: Appearance, emoji: np.ndarray | None, rows: int, columns: int, middle: float
 ) -> np.ndarray:
     cue = np.zeros((rows, columns, 4), np.float32)
     for row, line in enumerate(lines):

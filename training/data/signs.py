@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from .display import sign_letterings
-from .lettering import Lettering
+from .lettering import LetteredLine
 from .paint import LUMA, overlap, paint, random_appearance, random_colour
 from .studio import Studio
 
@@ -43,7 +43,7 @@ def draw_signs(studio: Studio, random: Random) -> list[Sign]:
     return [_sign(random, random.choices(letterings, k=count)) for count in counts]
 
 
-def _sign(random: Random, letterings: list[Lettering]) -> Sign:
+def _sign(random: Random, letterings: list[LetteredLine]) -> Sign:
     appearance = random_appearance(random, box_share=0)
     if not letterings[0].setting.outline:
         fill = random.choice((appearance.fill, random_colour(random), random_colour(random) * random.random() * 0.5))

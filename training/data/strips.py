@@ -16,7 +16,7 @@ from unburn.text.crops import as_subtitle
 from .backdrops import random_backdrop
 from .damage import grainy, sharpened, softened, through_h264
 from .display import sign_letterings
-from .lettering import ABOVE_BASELINE, BELOW_BASELINE, Lettering, random_setting
+from .lettering import ABOVE_BASELINE, BELOW_BASELINE, LetteredLine, random_setting
 from .paint import EMOJI_ROOM, LUMA, Appearance, contrast, lay, paint, random_appearance, random_colour
 from .phrases import WIDE
 from .studio import Studio
@@ -74,7 +74,12 @@ def draw_strips(studio: Studio, random: Random, unread_share: float) -> list[Str
 
 
 def _drawn(
-    studio: Studio, random: Random, line: Lettering, neighbours: list[Lettering], shape: tuple[int, int], on_sign: bool
+    studio: Studio,
+    random: Random,
+    line: LetteredLine,
+    neighbours: list[LetteredLine],
+    shape: tuple[int, int],
+    on_sign: bool,
 ) -> tuple[np.ndarray, _Shown | None]:
     """The line on a backdrop, and where it is if it can be seen."""
     em, (rows, columns) = line.setting.em, shape

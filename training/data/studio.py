@@ -7,8 +7,8 @@ from random import Random
 
 import numpy as np
 
-from .lettering import Lettering, Setting, draw_lines
-from .pack import Footage, Pack
+from .lettering import LetteredLine, Setting, draw_lines
+from .pack import Pack, PackedFootage
 from .phrases import Phrases, Voice
 
 
@@ -21,14 +21,14 @@ class Studio:
         return Phrases(self.pack)
 
     @property
-    def footage(self) -> Footage:
+    def footage(self) -> PackedFootage:
         return self.pack.validation if self.held_out else self.pack.training
 
     def emoji(self, random: Random, share: float) -> np.ndarray | None:
         emoji = self.pack.emoji
         return emoji[random.randrange(len(emoji))] if len(emoji) and random.random() < share else None
 
-    def letterings(self, random: Random, voice: Voice, lines: list[tuple[Setting, float]]) -> list[Lettering]:
+    def letterings(self, random: Random, voice: Voice, lines: list[tuple[Setting, float]]) -> list[LetteredLine]:
         """A random line for each setting, about as many pixels wide as the number beside it."""
         texts = []
         for setting, width in lines:

@@ -7,14 +7,14 @@ from typing import Annotated
 import typer
 
 
-class Network(str, Enum):
+class PaperNetworkChoice(str, Enum):
     ctpn = "ctpn"
     crnn = "crnn"
     edgeconnect = "edgeconnect"
 
 
 def paper(
-    network: Network,
+    network: PaperNetworkChoice,
     pack: Annotated[Path, typer.Argument(metavar="PACK", help="The data pack's folder.")],
     folder: Annotated[Path, typer.Argument(metavar="OUT", help="Gets NAME.onnx; a run stopped there goes on.")],
     steps: Annotated[int, typer.Option(min=1, help="Length of the run.")],
@@ -44,9 +44,9 @@ def paper(
     data, widths = Pack(pack), [width << level for level in range(4)]
     torch.manual_seed(seed)
     learner = {
-        Network.ctpn: lambda: CtpnLearner(imagenet_vgg(vgg)),
-        Network.crnn: lambda: CrnnLearner(Models.open().alphabet, widths),
-        Network.edgeconnect: lambda: EdgeConnectLearner(imagenet_vgg(vgg), widths[:3]),
+        PaperNetworkChoice.ctpn: lambda: CtpnLearner(imagenet_vgg(vgg)),
+        PaperNetworkChoice.crnn: lambda: CrnnLearner(Models.open().alphabet, widths),
+        PaperNetworkChoice.edgeconnect: lambda: EdgeConnectLearner(imagenet_vgg(vgg), widths[:3]),
     }[network]()
     options = PaperOptions(steps, seed, device, workers, batch, validate_every, validation_rounds)
     typer.echo(f"Written to {train(learner, data, folder, options, typer.echo)}. Use it with: --models {folder}")

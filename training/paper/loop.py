@@ -17,7 +17,7 @@ from unburn.networks.models import Models
 
 from ..data.pack import Pack
 from ..loop import describe, open_device
-from ..pool import Pool
+from ..pool import SamplePool
 from .learner import Learner
 
 
@@ -43,7 +43,7 @@ def train(learner: Learner, pack: Pack, folder: Path, options: PaperOptions, rep
     done, first_draw, best = _resume(learner, checkpoint) if checkpoint.exists() else (0, 0, math.inf)
     torch.manual_seed(options.seed * 1_000_003 + done)
     reuse = task.reuse[device.type]
-    pool = Pool(
+    pool = SamplePool(
         task,
         device,
         batch=options.batch,

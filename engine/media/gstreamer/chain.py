@@ -16,7 +16,7 @@ _TICK = 1000
 """In nanoseconds. V4L2 carries timestamps in microseconds."""
 
 
-class Output(NamedTuple):
+class ChainOutput(NamedTuple):
     stamp: int
     data: bytes
     is_keyframe: bool
@@ -46,7 +46,7 @@ class Chain:
             self.close()
             raise Unavailable(f"GStreamer: {cause}")
 
-    def push(self, data: bytes, stamp: int) -> list[Output]:
+    def push(self, data: bytes, stamp: int) -> list[ChainOutput]:
         """The elements work on threads of their own. Waiting for all but what they hold back to reorder keeps a live
         picture from lying there until the next one comes."""
         done = self._collect(until=0, seconds=0)
@@ -62,7 +62,7 @@ class Chain:
             raise Unavailable("GStreamer: the codec has stalled")
         return done
 
-    def finish(self) -> list[Output]:
+    def finish(self) -> list[ChainOutput]:
         self._source.end_of_stream()
         done = self._collect(0, _STALL_SECONDS)
         if self._pending and not self._sink.is_eos():
@@ -72,7 +72,7 @@ class Chain:
     def close(self) -> None:
         self._pipeline.set_state(self._gst.State.NULL)
 
-    def _collect(self, until: int, seconds: float) -> list[Output]:
+    def _collect(self, until: int, seconds: float) -> list[ChainOutput]:
         """What comes out until so few are pending, or until nothing has come for `seconds`."""
         done, deadline = [], time.monotonic() + seconds
         while len(self._pending) > until:
@@ -86,7 +86,7 @@ class Chain:
                 break
         return done
 
-    def _output(self, sample: Any) -> Output:
+    def _output(self, sample: Any) -> ChainOutput:
         buffer = sample.get_buffer()
         # Its place in the stream, since an encoder may shift timestamps and say so in the segment.
         stamp = sample.get_segment().to_running_time(self._gst.Format.TIME, buffer.pts) // _TICK
@@ -94,7 +94,7 @@ class Chain:
             raise Unavailable("GStreamer: the codec has changed a timestamp")
         self._pending = {other for other in self._pending if other > stamp}  # Some packets never give a picture.
         is_keyframe = not buffer.has_flags(self._gst.BufferFlags.DELTA_UNIT)
-        return Output(stamp, buffer.extract_dup(0, buffer.get_size()), is_keyframe)
+        return ChainOutput(stamp, buffer.extract_dup(0, buffer.get_size()), is_keyframe)
 
     def _error(self) -> str | None:
         """Also empties the bus, on which messages would pile up."""

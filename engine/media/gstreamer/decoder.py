@@ -17,7 +17,7 @@ from ..nvidia.library import Unavailable
 from ..nvidia.surfaces import DeviceSurface, Layout, SurfacePool
 from ..pixels import view
 from . import elements
-from .chain import Chain, Output
+from .chain import Chain, ChainOutput
 from .frames import MappedKernels, check_supported, on_host, raw_caps, row_bytes
 
 _FIRST_STAMP = 1 << 32
@@ -26,7 +26,7 @@ _FIRST_STAMP = 1 << 32
 
 def open_decoder(stream: VideoStream, video: VideoFormat, kernels: Kernels) -> Decoder:
     queue = MappedKernels(cast(CudaKernels, kernels).gpu)
-    return DeviceDecoder(stream, video, queue, Route("nvv4l2", _check, Session))
+    return DeviceDecoder(stream, video, queue, Route("nvv4l2", _check, V4l2Session))
 
 
 def _check(gpu: Gpu, codec: str, form: Layout) -> None:
@@ -39,7 +39,7 @@ def decoding_chain(codec: str, form: Layout) -> Chain:
     return Chain(elements.coded_caps(codec), f"{parser} ! {elements.decoding(codec)}", raw_caps(form))
 
 
-class Session:
+class V4l2Session:
     """One codec and size. Its first picture is compared with FFmpeg's, since NVIDIA's converter may rescale levels."""
 
     def __init__(self, kernels: CudaKernels, pool: SurfacePool, codec: str, form: Layout) -> None:
@@ -60,7 +60,7 @@ class Session:
     def close(self) -> None:
         self._chain.close()
 
-    def _surface(self, output: Output) -> DeviceSurface:
+    def _surface(self, output: ChainOutput) -> DeviceSurface:
         form = self.layout
         if len(output.data) != row_bytes(form) * form.height * 3 // 2:
             raise Unavailable(f"GStreamer gave {len(output.data)} bytes for {form.width}x{form.height}")

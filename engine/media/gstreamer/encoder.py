@@ -27,7 +27,7 @@ from ..nvidia.nvenc import convert, tagger
 from ..nvidia.surfaces import DeviceSurface, Layout
 from ..tags import add_packet_stream, scratch_container
 from . import elements
-from .chain import Chain, Output
+from .chain import Chain, ChainOutput
 from .frames import MappedKernels, check_supported, on_host, raw_caps, row_bytes
 
 log = logging.getLogger(__name__)
@@ -106,7 +106,7 @@ class GStreamerEncoder:
         convert(self._kernels, source.picture, self._layout.picture(self._converted), self._video)
         return self._converted
 
-    def _packets(self, work: Callable[[], list[Output]], at_end: bool) -> list[av.Packet]:
+    def _packets(self, work: Callable[[], list[ChainOutput]], at_end: bool) -> list[av.Packet]:
         try:
             packets = [packet for output in work() for packet in self._tagger.filter(self._packet(output))]
             if at_end and self._awaited:
@@ -117,7 +117,7 @@ class GStreamerEncoder:
             packet.time_base = self._video.time_base
         return packets
 
-    def _packet(self, output: Output) -> av.Packet:
+    def _packet(self, output: ChainOutput) -> av.Packet:
         stamp, pts = self._awaited.popleft()
         if stamp != output.stamp:
             raise Unavailable("it lost a picture")

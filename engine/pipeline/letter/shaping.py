@@ -30,7 +30,7 @@ class Shaped:
     width: float
 
 
-class _Run(NamedTuple):
+class _TextRun(NamedTuple):
     level: int
     face: Typeface | None
     start: int
@@ -67,7 +67,7 @@ def shape(text: str, from_right: bool, fonts: Fonts, bold: bool) -> Shaped:
     return Shaped(glyphs, pen)
 
 
-def _runs(text: str, from_right: bool, fonts: Fonts, bold: bool) -> list[_Run]:
+def _runs(text: str, from_right: bool, fonts: Fonts, bold: bool) -> list[_TextRun]:
     """Stretches of one direction, font and script. Punctuation and marks go with the letters before them."""
     script = next(filter(None, map(script_of, text)), None)
     keys: list[tuple[int, Typeface | None, str | None]] = []
@@ -78,7 +78,7 @@ def _runs(text: str, from_right: bool, fonts: Fonts, bold: bool) -> list[_Run]:
         keys.append((level, face if clings else fonts.face_for(char, script, bold), script))
     runs, start = [], 0
     for (level, face, _), group in groupby(keys):
-        runs.append(_Run(level, face, start, len(list(group))))
+        runs.append(_TextRun(level, face, start, len(list(group))))
         start += runs[-1].length
     return runs
 
@@ -100,7 +100,7 @@ def _levels(text: str, from_right: bool) -> list[int]:
     return [char["level"] for char in storage["chars"]]
 
 
-def _left_to_right(runs: list[_Run]) -> list[_Run]:
+def _left_to_right(runs: list[_TextRun]) -> list[_TextRun]:
     for level in range(max((run.level for run in runs), default=0), 0, -1):
         groups = [(inside, list(group)) for inside, group in groupby(runs, lambda run: run.level >= level)]  # noqa: B023
         runs = [run for inside, group in groups for run in (group[::-1] if inside else group)]
