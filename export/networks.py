@@ -99,7 +99,7 @@ class SpotterNet(_TextNet):
         return self.head(self.levels(packed)[1])
 
 
-class Reader(Definition):
+class ReaderNet(Definition):
     """A CRNN. Gives CTC logits, (N, W/4, classes); class 0 is the blank and class k is `alphabet[k - 1]`."""
 
     name = "reader"

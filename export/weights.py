@@ -24,7 +24,7 @@ from unburn.networks.interface import NetworkName
 from unburn.networks.models import PAPER_STEMS, Models, Signature, signature_of
 
 from .layers import folded
-from .networks import Definition, DetectorNet, MatteNet, Reader, RestorerNet, SpotterNet
+from .networks import Definition, DetectorNet, MatteNet, ReaderNet, RestorerNet, SpotterNet
 from .paper.networks import Crnn, Ctpn, EdgeConnect
 
 OPSET = 18
@@ -46,7 +46,7 @@ def stem_of(definition: type[Definition]) -> str:
 
 
 _DEFINITIONS = {
-    stem_of(kind): kind for kind in (DetectorNet, Reader, MatteNet, RestorerNet, SpotterNet, Ctpn, Crnn, EdgeConnect)
+    stem_of(kind): kind for kind in (DetectorNet, ReaderNet, MatteNet, RestorerNet, SpotterNet, Ctpn, Crnn, EdgeConnect)
 }
 
 
@@ -57,7 +57,7 @@ def save_network(network: Definition, folder: Path) -> Path:
     model = _traced(folded(network).float().cpu(), signature_of(network.name, path))
     _store_as_fp16(model.graph)
     onnx.checker.check_model(model, full_check=True)
-    if isinstance(network, Reader):
+    if isinstance(network, ReaderNet):
         write_whole(models.alphabet_path, network.alphabet.encode())
     write_whole(path, model.SerializeToString())
     return path
@@ -70,7 +70,9 @@ def load_network(name: NetworkName, folder: Path | None = None) -> Definition:
     definition: Any = _DEFINITIONS[models.file(name).stem]
     try:
         widths = [len(weights[key]) for key in definition.width_weights]
-        network = folded(definition(models.alphabet, widths) if issubclass(definition, Reader) else definition(widths))
+        network = folded(
+            definition(models.alphabet, widths) if issubclass(definition, ReaderNet) else definition(widths)
+        )
         network.load_state_dict({key: torch.tensor(weights[key]) for key in network.state_dict()})
     except (KeyError, RuntimeError) as error:
         raise UnburnError(f"{models.file(name)}: its layers are not those of unburn's {name}") from error

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from unburn.errors import UnburnError, UsageError
 from unburn.export.layers import folded
-from unburn.export.networks import Definition, DetectorNet, MatteNet, Reader, RestorerNet, SpotterNet
+from unburn.export.networks import Definition, DetectorNet, MatteNet, ReaderNet, RestorerNet, SpotterNet
 from unburn.export.weights import load_network, save_network
 from unburn.kernels.cache import write_whole
 from unburn.networks.interface import NetworkName
@@ -94,7 +94,7 @@ def describe(figures: Figures) -> str:
 
 def _starting_network(name: NetworkName, options: TrainingOptions) -> Definition:
     if options.from_scratch:
-        return Reader("".join(Models.open().alphabet)) if name == "reader" else _UNTRAINED[name]()
+        return ReaderNet("".join(Models.open().alphabet)) if name == "reader" else _UNTRAINED[name]()
     if not options.from_detector:
         return load_network(name, options.start)
     detector = load_network("detector", options.start)

@@ -12,7 +12,7 @@ from unburn.kernels.constants import LUMA_BLUE, LUMA_RED
 from unburn.networks.paper.proposals import ANCHOR_HEIGHTS, FIELDS
 
 from ..layers import Unit, centred
-from ..networks import Definition, Reader
+from ..networks import Definition, ReaderNet
 
 _IMAGENET_MEAN, _IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _RESIDUAL_BLOCKS = 8
@@ -77,7 +77,7 @@ class Ctpn(Definition):
         return self.heads(torch.relu(self.connected(cells)))
 
 
-class Crnn(Reader):
+class Crnn(ReaderNet):
     from_paper = True
     width_weights = tuple(f"features.{layer}.weight" for layer in ("0", "3", "6", "11.0"))
 

@@ -38,14 +38,14 @@ def bundle(torch, real_inputs, monkeypatch):
 
 @pytest.mark.parametrize("name", SIGNATURES)
 def test_a_network_of_other_widths_is_saved_run_and_loaded(torch, tmp_path, name):
-    from unburn.export.networks import DetectorNet, MatteNet, Reader, RestorerNet
+    from unburn.export.networks import DetectorNet, MatteNet, ReaderNet, RestorerNet
     from unburn.export.weights import load_network, save_network
 
     torch.manual_seed(0)
     widths = (4, 8, 12, 16)
     network = {
         "detector": DetectorNet,
-        "reader": partial(Reader, "a \r界"),
+        "reader": partial(ReaderNet, "a \r界"),
         "matte": MatteNet,
         "restorer": RestorerNet,
     }[name](widths)

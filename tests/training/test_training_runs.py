@@ -16,7 +16,7 @@ import torch
 from support.training_sources import make_pack
 
 from unburn.errors import UsageError
-from unburn.export.networks import DetectorNet, MatteNet, Reader, RestorerNet, SpotterNet
+from unburn.export.networks import DetectorNet, MatteNet, ReaderNet, RestorerNet, SpotterNet
 from unburn.export.weights import load_network, save_network
 from unburn.kernels.constants import EASED_LIMIT
 from unburn.kernels.cpu import CpuKernels
@@ -56,7 +56,7 @@ def small(name):
     widths = (8, 16, 16, 16)
     return {
         "detector": DetectorNet(widths),
-        "reader": Reader(Models.open().alphabet[:95], widths),
+        "reader": ReaderNet(Models.open().alphabet[:95], widths),
         "matte": MatteNet(widths),
         "restorer": RestorerNet(widths),
         "spotter": SpotterNet(widths),

@@ -17,7 +17,7 @@ from rapidfuzz.distance import Levenshtein
 from torch import Tensor
 from torch.nn import functional
 
-from unburn.export.networks import Definition, Reader
+from unburn.export.networks import Definition, ReaderNet
 from unburn.pipeline.read.interface import LEGIBLE
 from unburn.pipeline.read.reader import LineReader
 
@@ -40,7 +40,7 @@ class ReaderTask(Task):
 
     def __init__(self, pack: Pack, network: Definition, rounds: int | None = None) -> None:
         super().__init__(pack, network, rounds)
-        assert isinstance(network, Reader)
+        assert isinstance(network, ReaderNet)
         self._classes = {letter: number for number, letter in enumerate(network.alphabet, 1)}
 
     def draw(self, random: Random) -> list[Sample]:

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from unburn.kernels.picture import Box, Picture
-from unburn.media.spans import Places
+from unburn.media.spans import Places, Span
 
 from ..detect.interface import SURE
 from ..detect.probe import Probe
@@ -61,9 +61,7 @@ class ResidueCheck:
     def confirm(self, picture: Picture, time: float, kept: Sequence[Box]) -> None:
         """Call after the second try."""
         for look, _, _ in self._left(picture, self._retried, kept):
-            self._residue.add(
-                max(look.span.start, time - _SECONDS_BETWEEN_CHECKS), min(look.span.end, time + _SECONDS_BETWEEN_CHECKS)
-            )
+            self._residue.add(*(look.span & Span(time - _SECONDS_BETWEEN_CHECKS, time + _SECONDS_BETWEEN_CHECKS)))
 
     def _left(self, picture: Picture, looks: Sequence[Look], kept: Sequence[Box]) -> list[tuple[Look, Box, np.ndarray]]:
         """For each line that shows where a look was: that look, the line's patch, and its strokes."""

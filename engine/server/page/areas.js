@@ -22,7 +22,7 @@ export function open(next) {
 }
 
 export function options() {
-  const text = (area) => SIDES.map((side) => `${area[side]}%`).join(",");
+  const text = (area) => SIDES.map((side) => `${area[side]}%`).join(",") + (area.when ? `@${area.when}` : "");
   const ofKind = (kind) => areas.filter((area) => area.kind === kind).map(text);
   return { region: ofKind("region"), erase: ofKind("erase") };
 }
@@ -30,8 +30,9 @@ export function options() {
 function parsed(kind, text) {
   const whole = [job.media.width, job.media.height];
   const percent = (part, index) => parseFloat(part) * (part.includes("%") ? 1 : 100 / whole[index % 2]);
-  const [x, y, width, height] = text.split(",").map((part, index) => within(percent(part, index), 0, 100));
-  return { kind, x, y, width, height };
+  const [place, when] = text.split("@");
+  const [x, y, width, height] = place.split(",").map((part, index) => within(percent(part, index), 0, 100));
+  return { kind, x, y, width, height, when };
 }
 
 function previewUrl() {

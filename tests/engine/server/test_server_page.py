@@ -175,6 +175,18 @@ def test_a_bad_file_an_image_and_a_loaded_translation(browser, engine, subtitled
         expect(page.get_by_label("Text", exact=True)).to_have_value("Hallo")
 
 
+def test_an_area_keeps_its_times_when_the_page_cleans_again(browser, engine, subtitled, tmp_path):
+    area = "10%,10%,20%,20%@0.1-0.3"
+    with server(engine, tmp_path / "data") as api:
+        api.finished(job := api.submit(subtitled, erase=area))
+        with visiting(browser, api.url) as page:
+            page.locator("#jobs a").click()
+            page.locator("#adjust").click()
+            with page.expect_response("**/clean"):
+                button(page, "Remove the subtitles").click()
+        assert api.finished(job)["options"]["erase"] == [area]
+
+
 def test_another_site_can_link_to_the_page_and_do_nothing_else(browser, engine, subtitled, tmp_path):
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
     with (
