@@ -89,6 +89,21 @@ def random_appearance(random: Random, box_share: float = 0.08) -> Appearance:
     )
 
 
+def plain_appearance(random: Random, outlined: bool) -> Appearance:
+    """As most films are subtitled: light letters with a sharp black outline, a sharp shadow, or both."""
+    appearance, offset = random_appearance(random, box_share=0), random.uniform(0.02, 0.07)
+    return replace(
+        appearance,
+        fill=appearance.fill if appearance.fill @ LUMA > 0.6 else np.ones(3, np.float32),
+        edge=np.zeros(3, np.float32),
+        edge_opacity=1,
+        edge_blur=0,
+        shadow_opacity=random.uniform(0.4, 1) * (random.random() < (0.4 if outlined else 0.7)),
+        shadow_offset=(offset, offset),
+        shadow_blur=0,
+    )
+
+
 def social_appearance(random: Random) -> Appearance:
     """As captions and titles are set by phone apps and broadcasters: vivid, on plates, glowing, or word by word."""
     appearance, white, uniform = random_appearance(random, box_share=0), np.ones(3, np.float32), random.uniform

@@ -17,7 +17,7 @@ from .backdrops import busier, cartoon, flat_shapes, lattice, random_grade, rand
 from .damage import grainy, through_h264, to_yuv, uploaded
 from .lettering import LetteredLine, random_setting
 from .pack import PackedFootage
-from .paint import Appearance, lay, overlap, paint, random_appearance, social_appearance
+from .paint import Appearance, lay, overlap, paint, plain_appearance, random_appearance, social_appearance
 from .studio import Studio
 
 SCENE_ROWS, SCENE_COLUMNS = 160, 320
@@ -140,7 +140,8 @@ def _burn(studio: Studio, random: Random, pictures: list[np.ndarray], pace: int)
     rows, columns = pictures[0].shape[:2]
     voice, em = studio.phrases.voice(random, unread_share=0.08), 14 * 7.5 ** random.triangular(0, 1, 0.55)
     setting = random_setting(random, voice, em * rows / SCENE_ROWS)
-    appearance = social_appearance(random) if random.random() < 0.14 else random_appearance(random, box_share=0.05)
+    kinds = plain_appearance(random, setting.outline > 0), random_appearance(random, 0.1), social_appearance(random)
+    appearance = random.choices(kinds, (55, 33, 12))[0]
     middle, fade = random.uniform(0.42, 0.58) * rows, random.randint(2, 8) // pace * (random.random() < 0.12)
     start = random.choice((0, 0, 1, 2))
     while start < len(pictures):
