@@ -13,7 +13,7 @@ LUMA_BLUE = 0.0722
 """The shares of red and blue in luma, by BT.709."""
 REACHED = 0.25
 """The chance that an overlay touches a pixel, from which the pixel is restored."""
-HIDDEN = 0.08
+HIDDEN = 0.03
 """The opacity from which a pixel no longer counts as background. A fainter shade errs less than a guess would."""
 KNOWN_PRECISION = 0.5
 """Of a pixel that a frame shows: one over its variance in 8-bit levels, which is a codec's noise."""

@@ -67,7 +67,7 @@ class Window:
         return [self.kernels.download(array).copy() for array in arrays]
 
     def show(self, picture, hole=np.s_[:0], ink=235.0):
-        burned, matte = picture.copy(), 0.07 * noise(1, (2, *self.size))
+        burned, matte = picture.copy(), 0.025 * noise(1, (2, *self.size))
         for plane in burned:
             plane[hole] = np.broadcast_to(ink, self.size)[hole]
         for plane in matte:
