@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import cast
 
 import av
+import psutil
 from av.container import OutputContainer
 from av.video.frame import PictureType
 from av.video.stream import VideoStream
@@ -91,6 +95,23 @@ class SoftwareDecoder:
         self.reset()
 
 
+@contextmanager
+def _scheduling_kept() -> Iterator[None]:
+    """Run by root, SVT-AV1 gives its threads and its caller real-time priority, which starves all else."""
+    if sys.platform != "linux":
+        yield
+        return
+    policy, priority, process = os.sched_getscheduler(0), os.sched_getparam(0), psutil.Process()
+    others = {thread.id for thread in process.threads()} - {threading.get_native_id()}
+    try:
+        yield
+    finally:
+        if os.sched_getscheduler(0) != policy:
+            for thread in {thread.id for thread in process.threads()} - others:
+                with suppress(ProcessLookupError):
+                    os.sched_setscheduler(thread, policy, priority)
+
+
 class SoftwareEncoder:
     """Takes `HostSurface`s in any pixel format."""
 
@@ -109,7 +130,8 @@ class SoftwareEncoder:
         self._context = stream.codec_context
         self._context.thread_type = "SLICE" if self._settings.keyframe_interval else "AUTO"
         self._context.options = dict(encoder_options(self._video, self._settings))
-        self._context.open()
+        with _scheduling_kept():
+            self._context.open()
         return stream
 
     def encode(self, surface: Surface, pts: int, duration: int) -> list[av.Packet]:

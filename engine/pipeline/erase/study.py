@@ -16,7 +16,7 @@ from unburn.networks.matte_planes import Appearances, matte_of
 
 from ..frame import Slot
 from ..geometry import thickness
-from ..masks import extent, widened
+from ..masks import extent, pixels_of, widened
 from ..plan.overlays import Look
 from .matte import Matte, reach_of, solid_matte
 
@@ -81,9 +81,17 @@ class Study:
         return not any((look.box & self._look.box).area for _, _, look in slot.shown)
 
     def _packed(self, picture: Picture) -> np.ndarray:
-        packed = self._kernels.zeros((6, self._patch.height // 2, self._patch.width // 2), np.float32)
-        self._kernels.pack(picture, self._patch, packed)
-        return _shrunk(self._kernels.download(packed), self._shrink)
+        patch, inside = self._patch, self._patch & self._picture
+        overhang = (0, 0), (0, patch.bottom - inside.bottom), (0, patch.right - inside.right)
+        luma, u, v = (
+            cv2.resize(plane, (patch.width // step, patch.height // step), interpolation=cv2.INTER_AREA)
+            for plane, step in zip(
+                np.pad(pixels_of(self._kernels, picture, inside), overhang, "edge"),
+                (self._shrink, 2 * self._shrink, 2 * self._shrink),
+                strict=True,
+            )
+        )
+        return np.stack((*phases(luma), u, v)) / np.float32(255)
 
     def _ask(self, appearances: Appearances, kept: Sequence[Look]) -> None:
         kernels, patch, unit = self._kernels, self._patch, thickness(self._look.box)
@@ -117,13 +125,3 @@ def _overlooked(rough: np.ndarray, reached: np.ndarray, unit: int) -> np.ndarray
 
 def _distances(mask: np.ndarray) -> np.ndarray:
     return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 3)
-
-
-def _shrunk(packed: np.ndarray, factor: int) -> np.ndarray:
-    if factor == 1:
-        return packed
-    luma, u, v = (
-        cv2.resize(plane, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
-        for plane in (unpacked(packed[:4]), *packed[4:])
-    )
-    return np.stack((*phases(luma), u, v))

@@ -112,8 +112,9 @@ def test_no_picture_reaches_the_host_but_for_a_software_encoder(machine, clip, o
 
     line_map = 3 * 4 * (WIDTH // 4) * (HEIGHT // 4 + 1)  # The largest of the arrays that the host decides by.
     large = [size for size in machine.downloads if size > line_map]
-    assert large == ([] if has_nvenc else [FRAME_BYTES] * FRAMES)
-    assert max(machine.uploads) < FRAME_BYTES / 10 and len(machine.uploads) < FRAMES, "only each line's masks"
+    assert large.count(FRAME_BYTES) == (0 if has_nvenc else FRAMES)
+    assert len(large) - large.count(FRAME_BYTES) <= 2 * len(result.cues), "a line's matte, in advance and as it comes"
+    assert FRAME_BYTES not in machine.uploads and len(machine.uploads) < 10 * len(result.cues), "only each line's masks"
     assert len(machine.downloads) - len(large) < 12 * FRAMES
     assert machine.counts["replays"] >= FRAMES
 

@@ -1,5 +1,7 @@
 """Each form of video comes out with the same frames, timestamps, streams and tags."""
 
+import os
+
 import av
 import numpy as np
 import pytest
@@ -239,3 +241,9 @@ def test_default_quality_does_not_double_a_starved_video(tmp_path, engine):
     fitted = unburn.run(source, engine=engine)
     assert fitted.video.stat().st_size < 2 * source.stat().st_size < fixed.video.stat().st_size
     assert clips.least_psnr(clips.frames(source), clips.frames(fitted.video)) > 28
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_getscheduler"), reason="needs Linux")
+def test_encoding_av1_takes_no_real_time_priority(tmp_path, engine):
+    unburn.run(clips.make(tmp_path / "in.mkv", X264, seconds=0.2), codec="av1", engine=engine)
+    assert os.sched_getscheduler(0) != os.SCHED_FIFO
