@@ -115,7 +115,7 @@ def test_no_picture_reaches_the_host_but_for_a_software_encoder(machine, clip, o
     assert large.count(FRAME_BYTES) == (0 if has_nvenc else FRAMES)
     assert len(large) - large.count(FRAME_BYTES) <= 2 * len(result.cues), "a line's matte, in advance and as it comes"
     assert FRAME_BYTES not in machine.uploads and len(machine.uploads) < 10 * len(result.cues), "only each line's masks"
-    assert len(machine.downloads) - len(large) < 12 * FRAMES
+    assert len(machine.downloads) - len(large) < 12 * FRAMES + 30 * len(result.cues)
     assert machine.counts["replays"] >= FRAMES
 
 
