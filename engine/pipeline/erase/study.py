@@ -16,7 +16,7 @@ from unburn.networks.matte_planes import Appearances, matte_of
 
 from ..frame import Slot
 from ..geometry import thickness
-from ..masks import extent, pixels_of, widened
+from ..masks import extent, pixels_of, rectangle, widened
 from ..plan.overlays import Look
 from .matte import Matte, reach_of, solid_matte
 
@@ -26,6 +26,10 @@ _THICKEST = 90
 _STRAY = 0.4
 """In thicknesses: how far from the plan's mask a shadow or a glow may lie."""
 _MARGIN = 0.05
+_SMOOTH = 1.5
+"""In 8-bit levels between diagonal neighbours."""
+_RIM_OPACITY = 10
+"""Of 255: just enough to count as hidden."""
 _OVERLOOKED = 0.15
 """Where the plan's mask goes this far beyond the matte, the network has overlooked something, and the mask counts."""
 _BLOCK = 0.4
@@ -107,7 +111,13 @@ class Study:
         for other in kept:
             layers *= rough | ~other.mask.over(patch)
         layers[:, widened(_overlooked(rough, layers[0] > 255 * REACHED, unit), reach_of(self._look))] = 255
+        # The network has learnt from no text that the picture's edge cuts off.
+        layers[
+            :, widened(rough, 1) & ~rectangle(self._picture.grown(-_MARGIN * unit - 2, -_MARGIN * unit - 2), patch)
+        ] = 255
         margin = max(2, round(_MARGIN * unit))
+        rim = widened(layers[0] > 255 * REACHED, margin)
+        np.maximum(layers[1], _RIM_OPACITY, out=layers[1], where=rim & _is_smooth(appearances.slopes, rim, unit))
         area = extent(layers[0] > 255 * REACHED, patch).grown(margin, margin) & patch & self._picture
         self.matte = Matte(area, layers[(..., *area.relative_to(patch).slices)].copy(), margin)
 
@@ -121,6 +131,14 @@ def _overlooked(rough: np.ndarray, reached: np.ndarray, unit: int) -> np.ndarray
     blocks = cv2.connectedComponents((_distances(cores) <= _BLOCK * unit).view(np.uint8))[1]
     in_blocks = np.isin(blocks, blocks[seeds]) & (blocks > 0)
     return rough & ((_distances(seeds) <= _OVERLOOKED * unit) | (_distances(in_blocks) <= _BLOCK * unit))
+
+
+def _is_smooth(slopes: np.ndarray, covered: np.ndarray, unit: int) -> np.ndarray:
+    """Where the ground around is so plain that the rim of the strokes has more ringing than picture to show."""
+    clear = cv2.resize((~covered).astype(np.float32), slopes.shape[::-1], interpolation=cv2.INTER_AREA) > 0.99
+    side = max(3, round(unit * len(slopes) / len(covered)))
+    total, share = (cv2.blur(plane.astype(np.float32), (2 * side, 2 * side)) for plane in (slopes * clear, clear))
+    return cv2.resize(total - _SMOOTH / 255 * share, covered.shape[::-1]) < 0
 
 
 def _distances(mask: np.ndarray) -> np.ndarray:
