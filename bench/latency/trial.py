@@ -14,6 +14,7 @@ from unburn.live.stats import FrameTimes
 from unburn.live.stream import LiveStream
 from unburn.networks.batching import batched
 from unburn.networks.interface import Backend, BatchCounts
+from unburn.networks.warm_up import warm_up
 
 from .meters import MeterReading, Meters
 from .tracing import Lap, TracedEngine
@@ -68,6 +69,7 @@ class _Watched:
 
 
 def run_trial(backend: Backend, clip: Path, count: int, options: TrialOptions) -> LatencyTrial:
+    warm_up(backend)  # Or the streams would start with a backlog.
     backend = batched(backend, count, options.batch_wait_ms)
     with ExitStack() as stack:
         log = logging.getLogger("unburn.live")

@@ -21,6 +21,8 @@ from ..plan.overlays import Look
 from .matte import Matte, reach_of, solid_matte
 
 _FRAMES_SEEN = 9
+_FIRST_WAIT = 0.25
+"""In seconds."""
 _THICKEST = 90
 """In pixels. The network has learnt from no larger text, so that is shrunk for it."""
 _STRAY = 0.4
@@ -52,19 +54,22 @@ class Study:
         self._patch = Box(around.left, around.top, around.left + at_origin.right, around.top + at_origin.bottom)
         self._appearances: Appearances | None = None
         self._since = self._until = -np.inf
-        self._is_over = False
+        self._is_over = self._has_seen_fade = False
         self.matte = solid_matte(look.mask, reach_of(look))
 
     def go_on(self, look: Look, before: Picture | None, slots: Sequence[Slot]) -> None:
         """With the frames in view, from one that shows the look, as the plan now has it. A stream shows one more at a
-        time, so the network is asked again only when the time seen has doubled."""
+        time, so the network is asked again only when the time seen has grown fourfold."""
         if self._is_over:
             return
         shown = [slot.frame for slot in slots if look.span.holds(slot.frame.time)]
         fresh = [frame for frame in shown if look.opaque.holds(frame.time) and frame.time > self._until]
-        if not fresh and self._appearances is None:  # Nothing but a fade is in view.
-            self._ask(Appearances(self._packed(shown[-1].picture), None), slots[0].kept)
-        if not fresh or (self._appearances and fresh[-1].time - self._until < self._until - self._since):
+        if not fresh:
+            if self._appearances is None and not self._has_seen_fade:
+                self._has_seen_fade = True
+                self._ask(Appearances(self._packed(shown[-1].picture), None), slots[0].kept)
+            return
+        if self._appearances and fresh[-1].time - self._since < max(_FIRST_WAIT, 4 * (self._until - self._since)):
             return
         pictures = (self._packed(frame.picture) for frame in fresh[:: 1 + len(fresh) // _FRAMES_SEEN])
         if self._appearances is None:
