@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -39,7 +40,7 @@ def disagreement(
 ) -> float:
     """The largest difference, as a share of its plane's largest value. For the reader, the largest in confidence, or 1
     where a clear winner among the classes differs. INT8 strays far in a few places, so it is judged by the mean."""
-    summary = np.mean if precision == "int8" else np.max
+    summary: Callable[..., Any] = np.mean if precision == "int8" else np.max
     if not all(np.isfinite(output).all() for output in actual):
         return math.inf
     if name == "reader":

@@ -58,5 +58,5 @@ def tone_of(crop: np.ndarray) -> Tone:
         signed = crop.astype(int) * (1 if bright_ground else -1)
         middle = slice(len(crop) // 3, -len(crop) // 3)
         enclosed = holes[middle].sum() > 2 * outside[middle].sum()
-        outlined = enclosed or np.percentile(signed[holes], 80) > np.percentile(signed[outside], 70) + 10
+        outlined = bool(enclosed or np.percentile(signed[holes], 80) > np.percentile(signed[outside], 70) + 10)
     return "light" if bright_ground == outlined else "dark"

@@ -59,7 +59,7 @@ class _Refusal(NamedTuple):
     thumbnail: np.ndarray
 
     def holds_in(self, luma: np.ndarray) -> bool:
-        return cv2.absdiff(levelled(luma, self.box, *_THUMBNAIL), self.thumbnail).max() < _SAME_THUMBNAIL
+        return bool(cv2.absdiff(levelled(luma, self.box, *_THUMBNAIL), self.thumbnail).max() < _SAME_THUMBNAIL)
 
 
 class Recogniser:

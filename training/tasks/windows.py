@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from random import Random
+from types import EllipsisType
 
 import numpy as np
 import torch
@@ -13,7 +14,7 @@ CROP_ROWS, CROP_COLUMNS = 48, 80
 """Packed."""
 
 
-def crop_around(random: Random, wanted: np.ndarray) -> tuple[object, slice, slice]:
+def crop_around(random: Random, wanted: np.ndarray) -> tuple[EllipsisType, slice, slice]:
     """A crop of packed planes that holds one of the cells that are set in `wanted`, if any is."""
     places = np.argwhere(wanted if wanted.any() else ~wanted)
     top, left = (
