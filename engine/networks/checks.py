@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +40,7 @@ def disagreement(
 ) -> float:
     """The largest difference, as a share of its plane's largest value. For the reader, the largest in confidence, or 1
     where a clear winner among the classes differs. INT8 strays far in a few places, so it is judged by the mean."""
-    summary: Callable[..., Any] = np.mean if precision == "int8" else np.max
+    summary: Any = np.mean if precision == "int8" else np.max
     if not all(np.isfinite(output).all() for output in actual):
         return math.inf
     if name == "reader":

@@ -54,7 +54,7 @@ class Eraser:
         self._fixed = [look for area in areas for look in fixed_looks(area, picture.box)]
         self.holes, probe = Holes(kernels, picture.box), Probe(backend, kernels, picture.box)
         self._backings = Backings(probe, kernels)
-        self._check = None if residue is None else ResidueCheck(probe, residue)
+        self._check = None if residue is None else ResidueCheck(probe, kernels, residue)
         self._mattes = Mattes(backend, kernels, picture.box)
         self._last, self._last_picture = _Done(), picture.copied(kernels)
 

@@ -6,28 +6,32 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
+from unburn.kernels.interface import Kernels
 from unburn.kernels.picture import Box, Picture
 from unburn.media.spans import Places, Span
 
 from ..detect.interface import SURE
 from ..detect.probe import Probe
 from ..geometry import mostly_in, padded, patch_around, same_place, thickness
-from ..masks import widened
+from ..masks import mean_under, moved, pixels_of, widened
 from ..plan.mask import Mask
 from ..plan.overlays import Look
 
 _SECONDS_BETWEEN_CHECKS = 1.5
 _SECONDS_BETWEEN_NEW_LOOKS = 0.25
 """A line in motion has a new look in every frame."""
+_FAINTEST = 8
+"""In 8-bit levels. The detector also sees lines in a codec's specks, which show less than a wider fill would."""
 _WIDER_BY = 0.1
 """In the line's thicknesses."""
 
 
 class ResidueCheck:
-    def __init__(self, probe: Probe, residue: Places) -> None:
-        self._probe, self._residue = probe, residue
+    def __init__(self, probe: Probe, kernels: Kernels, residue: Places) -> None:
+        self._probe, self._kernels, self._residue = probe, kernels, residue
         self._checked: dict[Mask, float] = {}
         self._wider: dict[Mask, Mask] = {}
         self._last_check = -math.inf
@@ -72,5 +76,11 @@ class ResidueCheck:
             look = next((look for look in looks if same_place(look.box, line.box)), None)
             if look and line.confidence > SURE and not mostly_in(line.box, others):
                 patch = padded(line.box, 0.3, 0.3) & patch_around(look.box, picture.box)
-                left.append((look, patch, found.logits(patch) > 0))
+                if self._contrast(picture, patch, strokes := found.logits(patch) > 0) > _FAINTEST:
+                    left.append((look, patch, strokes))
         return left
+
+    def _contrast(self, picture: Picture, patch: Box, strokes: np.ndarray) -> float:
+        even = patch.aligned(2) & picture.box
+        luma, side = pixels_of(self._kernels, picture, even)[0], thickness(patch) // 4 + 1
+        return mean_under(moved(strokes, patch, even), cv2.absdiff(luma, cv2.blur(luma, (side, side))))

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
+from unburn.kernels.constants import LARGEST_LOGIT
 from unburn.kernels.interface import Kernels, Memory
 from unburn.kernels.picture import Box, Picture
 from unburn.networks.interface import Backend
@@ -31,6 +32,8 @@ _MOST_FRAMES_PER_ANSWER = 4
 _FRAMES_PER_HURRIED_FILL = 3
 _FRAMES_PER_BAR_SEARCH = 8
 _MOST_IDLE = 1
+_THROUGH = slice(4, 8)
+"""The planes of the answer that let the burned picture through."""
 
 
 class _Restoration:
@@ -80,6 +83,8 @@ class _Restoration:
         if self._change_since_answer >= self._pace.patience:
             self._change_since_answer = 0.0
             self._answer()
+        else:  # What the network let through may be text by now, as in a fade.
+            self._kernels.assign(-LARGEST_LOGIT, self.window.step.answer[0, _THROUGH])
         self._blend()
         if is_new or frame % _FRAMES_PER_BAR_SEARCH == 0:
             self._bar = self._bars.under(picture, self.window)

@@ -28,7 +28,7 @@ _THICKEST = 90
 _STRAY = 0.4
 """In thicknesses: how far from the plan's mask a shadow or a glow may lie."""
 _MARGIN = 0.05
-_SMOOTH = 1.5
+_SMOOTH = 0.9
 """In 8-bit levels between diagonal neighbours."""
 _RIM_OPACITY = 10
 """Of 255: just enough to count as hidden."""

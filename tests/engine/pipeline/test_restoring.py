@@ -62,3 +62,9 @@ def test_text_thicker_than_any_in_training_goes_whole(tmp_path, engine):
 def test_text_cut_off_by_the_pictures_edge_leaves_nothing_there(tmp_path, engine):
     outcome = burn(tmp_path, flat(8, 90, (470, 58)), [(0, 8, r"{\pos(235,60)\fs30}" + TEXT)]).clean(engine)
     assert np.abs(outcome.luma - outcome.clip.truth).max() < 20
+
+
+@pytest.mark.parametrize("effort", ["fast", "standard"])
+def test_text_that_fades_in_does_not_come_through(tmp_path, engine, effort):
+    outcome = burn(tmp_path, panning(30, 0.5), [(0, 30, r"{\fad(240,0)}" + TEXT)]).clean(engine, effort=effort)
+    assert outcome.errors()[3:].max() < 15
