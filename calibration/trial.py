@@ -59,6 +59,6 @@ class Trial:
         for frame in covered:
             step.now[...] = frame + opacity * (self.paint - frame)
             step.observe()
-            carrier.advance()
-        carrier.reach()
+            carrier.recall()
+            carrier.remember()
         return [carrier.chained, carrier.direct]

@@ -17,6 +17,10 @@ HIDDEN = 0.03
 """The opacity from which a pixel no longer counts as background. A fainter shade errs less than a guess would."""
 KNOWN_PRECISION = 0.5
 """Of a pixel that a frame shows: one over its variance in 8-bit levels, which is a codec's noise."""
+SHOWN_PRECISION = 0.05
+"""Of a restored frame, as a memory."""
+STEADINESS = 0.7
+"""The share that it has in the next one, where it fits perfectly."""
 MOTION_LEVELS = 3
 """Of the pyramid, which starts at half size."""
 SEARCH_ROWS = 2

@@ -17,6 +17,8 @@ from .picture import Array, Box, Picture
 MATTE_LAYERS = 8
 RESTORE_PLANES = 64
 RESTORE_ANSWERS = 14
+THROUGH = slice(4, 8)
+"""The planes of the answer that let the burned picture through."""
 MATCH_SUMS = 5
 BLOCK = 8
 """Side of the squares that move as one."""
@@ -73,9 +75,14 @@ class RestoreStep(Protocol):
     def observe(self) -> None:
         """Take in `now` and `matte`. The other calls work on what it last saw."""
 
-    def recall(self, memory: Memory, guess: Array, out: Memory) -> None:
-        """Move `memory` to this frame, and lower its precision where it does not fit. `guess`, which has the shape of
-        its `travel`, suggests the motion, and is replaced by the motion found."""
+    def measure(self, memory: Memory, flow: Array) -> None:
+        """Replace `flow`, which has the shape of a `travel` and holds a guess, by the motion from here to `memory`."""
+
+    def measure_from(self, shown: Memory) -> None:
+        """Until the next `observe`, let `measure` see this whole picture in place of the frame with its holes."""
+
+    def move(self, memory: Memory, flow: Array, out: Memory) -> None:
+        """To this frame. Its precision is lowered where it does not fit."""
 
     def remember(self, recalled: Memory, out: Memory) -> None:
         """`recalled`, with what this frame shows."""
@@ -85,6 +92,9 @@ class RestoreStep(Protocol):
 
     def blend(self) -> None:
         """Mix the memories, the burned picture and a smooth guess by the network's answer, and add its correction."""
+
+    def steady(self, moved: Memory, out: Memory) -> None:
+        """Draw `result` towards what was shown a frame ago, as far as that fits. `out` gets what is shown now."""
 
 
 class Kernels(Protocol):

@@ -39,6 +39,11 @@ class Appearances:
         """The mean difference between each cell's diagonal neighbours."""
         return self._slopes / self.count
 
+    @property
+    def swing(self) -> np.ndarray:
+        """How far each luma sample has varied."""
+        return (self._most - self._least)[:4]
+
     def planes(self, mask: np.ndarray) -> np.ndarray:
         """`mask` is boolean, at full size."""
         mean = self._total / self.count

@@ -40,12 +40,20 @@ class CudaRestoreStep:
         self._launch("sight_fill", self.now, sums, luma, self._chroma, self._coarse, self._pyramid, detail)
         self._launch("sight_measure", detail, self._texture, self._precision)
 
-    def recall(self, memory: Memory, guess: DeviceArray, out: Memory) -> None:
-        self._check(memory, out)
-        expect_shape(guess, memory.travel.shape)
+    def measure(self, memory: Memory, flow: DeviceArray) -> None:
+        self._check(memory)
+        expect_shape(flow, memory.travel.shape)
         self._launch("memory_pyramid", memory.luma, self._memory_pyramid)
-        self._motion.measure(self._pyramid, self._memory_pyramid, guess)
-        self._launch("memory_move", *memory, guess, *out)
+        self._motion.measure(self._pyramid, self._memory_pyramid, flow)
+
+    def measure_from(self, shown: Memory) -> None:
+        self._check(shown)
+        self._launch("memory_pyramid", shown.luma, self._pyramid)
+
+    def move(self, memory: Memory, flow: DeviceArray, out: Memory) -> None:
+        self._check(memory, out)
+        expect_shape(flow, memory.travel.shape)
+        self._launch("memory_move", *memory, flow, *out)
         self._launch("memory_compare", self._luma, self._chroma, out.luma, out.chroma, self._changes)
         self._launch("memory_relight", self._changes, out.luma, out.chroma)
 
@@ -64,6 +72,10 @@ class CudaRestoreStep:
 
     def blend(self) -> None:
         self._launch("blend", self.planes, self.answer, self._luma, self._chroma, self._texture, self.result)
+
+    def steady(self, moved: Memory, out: Memory) -> None:
+        self._check(moved, out)
+        self._launch("memory_steady", self._luma, moved.luma, moved.chroma, self.result, out.luma, out.chroma)
 
     def _launch(self, name: str, *arguments: DeviceArray | int) -> None:
         """Over the half-size window."""

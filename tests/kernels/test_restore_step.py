@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from unburn.kernels.constants import KNOWN_PRECISION
+from unburn.kernels.constants import KNOWN_PRECISION, SHOWN_PRECISION
 from unburn.kernels.cpu import CpuKernels
 from unburn.kernels.cuda import CudaKernels, open_gpu
 from unburn.kernels.interface import BLOCK, Memory
@@ -83,7 +83,8 @@ class Window:
 
     def recall(self, memory):
         out = self.empty()
-        self.step.recall(memory, self.guess, out)
+        self.step.measure(memory, self.guess)
+        self.step.move(memory, self.guess, out)
         return out
 
     def restore(self, recalled):
@@ -92,6 +93,13 @@ class Window:
         self.step.prepare([recalled, self.empty(), self.empty(), self.empty()])
         self.step.blend()
         return self.fetch(self.step.result)[0]
+
+    def steady(self, result, before=None):
+        """What is shown, as a memory."""
+        out = self.empty()
+        self.kernels.upload(packed(result), self.step.result)
+        self.step.steady(self.recall(before) if before else self.empty(), out)
+        return out
 
     def recall_of(self, before, now, hole=HOLE):
         self.show(before)
@@ -189,6 +197,61 @@ def test_flat_ground_stays_flat(kernels, remembered):
     assert np.abs(result - packed(flat)).max() < 0.05 / 255
 
 
+def test_a_fill_is_steadied_by_the_one_before_unless_the_picture_is_another(kernels):
+    def error(seed):
+        window, pictures, shown = Window(kernels), (ground(seed=seed), ground(across=3)), None
+        for picture, sign in zip(pictures, (-1, 1), strict=True):
+            window.show(picture, HOLE)
+            fill = picture.copy()
+            fill[(..., *HOLE)] += 8 * sign
+            shown = window.steady(fill, shown)
+        result, luma = window.fetch(window.step.result, shown.luma)
+        np.testing.assert_allclose(unpacked_luma(result), luma[0], atol=1e-3)
+        errors = luma[0] - pictures[1][0]
+        assert np.abs(errors[: HOLE[0].start]).max() < 1e-3, "what the frame shows is left alone"
+        return errors[HOLE].mean()
+
+    assert abs(error(seed=0)) < 4
+    assert error(seed=1) == pytest.approx(8, abs=1.5)
+
+
+def test_motion_inside_a_large_hole_is_measured_on_a_first_result(kernels):
+    window, now, hole = Window(kernels), ground(), np.s_[16:80, 32:128]
+    now[(..., *hole)] = ground(across=4)[(..., *hole)]
+    window.show(ground())
+    memory = window.remember()
+    window.show(now, hole)
+    window.step.measure(memory, window.guess)
+    assert abs(window.fetch(window.guess)[0][0, 6, 10]) < 0.5
+    window.step.measure_from(window.steady(now))
+    window.step.measure(memory, window.guess)
+    assert window.fetch(window.guess)[0][0, 6, 10] == pytest.approx(4, abs=0.5)
+
+
+def test_a_cell_that_was_partly_hidden_lends_no_colour(kernels):
+    window, grey = Window(kernels), np.full((3, *SIZE), 128, np.float32)
+    window.show(grey, HOLE)
+    memory, precision = window.empty(), np.zeros(SIZE, np.float32)
+    precision[::2] = KNOWN_PRECISION
+    kernels.upload(np.stack((grey[0], precision)), memory.luma)
+    kernels.assign(200, memory.chroma)
+    assert np.abs(window.restore(memory)[4:] * 255 - 128).max() < 0.05
+
+
+@WINDOWS
+def test_both_forms_steady_alike(agree, size, hole):
+    def scene(kernels, _):
+        window = Window(kernels, size)
+        window.show(ground(size), hole)
+        moved, out = window.worn_memory(ground(size, seed=1), 3), window.empty()
+        kernels.upload(np.stack((ground(size, seed=1)[0], SHOWN_PRECISION * noise(3, size))), moved.luma)
+        kernels.upload(packed(ground(size, seed=2)), window.step.result)
+        window.step.steady(moved, out)
+        return window.step.result, *out
+
+    agree(scene, within=1e-4)
+
+
 @WINDOWS
 def test_both_forms_observe_and_remember_alike(agree, size, hole):
     def scene(kernels, _):
@@ -247,7 +310,8 @@ def test_a_frame_is_one_graph_of_few_launches(machine, caplog):
 
         def work():
             step.observe()
-            step.recall(memory, window.guess, recalled)
+            step.measure(memory, window.guess)
+            step.move(memory, window.guess, recalled)
             step.remember(recalled, memory)
             step.prepare([recalled] * 4)
             step.blend()
@@ -273,8 +337,11 @@ def test_buffers_of_the_wrong_size_are_refused(cuda):
         cuda.restore_step(48, 64)
     step, right, wrong = cuda.restore_step(32, 64), Memory.empty(cuda, 32, 64), Memory.empty(cuda, 32, 32)
     for call in (
-        lambda: step.recall(right, wrong.travel, right),
-        lambda: step.recall(right, right.travel, wrong),
+        lambda: step.measure(right, wrong.travel),
+        lambda: step.measure_from(wrong),
+        lambda: step.move(right, wrong.travel, right),
+        lambda: step.move(right, right.travel, wrong),
+        lambda: step.steady(right, wrong),
         lambda: step.remember(wrong, right),
         lambda: step.prepare([right, right, right, wrong]),
         lambda: step.prepare([right] * 5),

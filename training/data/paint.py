@@ -108,7 +108,7 @@ def social_appearance(random: Random) -> Appearance:
     """As captions and titles are set by phone apps and broadcasters: vivid, on plates, glowing, or word by word."""
     appearance, white, uniform = random_appearance(random, box_share=0), np.ones(3, np.float32), random.uniform
     vivid = np.array(colorsys.hsv_to_rgb(random.random(), uniform(0.6, 1), uniform(0.6, 1)), np.float32)
-    kind = random.choices(("highlight", "plate", "vivid", "glow"), (40, 25, 23, 12))[0]
+    kind = random.choices(("highlight", "plate", "vivid", "glow"), (50, 20, 18, 12))[0]
     if kind == "highlight":
         block = vivid if random.random() < 0.7 else None
         fill = vivid if block is None else random.choice((None, None, white * uniform(0, 0.15)))

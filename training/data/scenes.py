@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count, islice
 from random import Random
 
@@ -24,6 +25,7 @@ SCENE_ROWS, SCENE_COLUMNS = 160, 320
 """About the height of the pipeline's window around one large line or two small ones."""
 TOUCHED = 0.05
 """The least opacity that shows."""
+_Shares = tuple[float, float, float]
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,10 @@ class Scene:
     showings: list[Showing]
 
 
-def draw_scene(studio: Studio, random: Random, frames: int, pace: int = 1, busy_share: float = 0.1) -> Scene:
-    """One shot, of which every `pace`-th frame is taken."""
+def draw_scene(
+    studio: Studio, random: Random, frames: int, pace: int = 1, busy_share: float = 0.1, kinds: _Shares = (55, 33, 12)
+) -> Scene:
+    """One shot, of which every `pace`-th frame is taken. `kinds` weighs plain, varied and social lettering."""
     clean = list(islice(_shot(random, studio.footage, frames, pace, random.random() < busy_share), frames))
     if random.random() < 0.1:
         edge = round(random.uniform(0.3, 0.75) * SCENE_ROWS)
@@ -55,9 +59,9 @@ def draw_scene(studio: Studio, random: Random, frames: int, pace: int = 1, busy_
     burned = [_resized(picture, *size) for picture in clean]
     if scale < 1:
         clean = [_resized(picture, SCENE_COLUMNS, SCENE_ROWS) for picture in burned]
-    showings = list(_burn(studio, random, burned, pace))
+    showings = list(_burn(studio, random, burned, pace, kinds))
     if scale == 1 and random.random() < 0.75:
-        decoded = through_h264(burned, round(random.triangular(10, 33, 21)), random)
+        decoded = through_h264(burned, round(random.triangular(12, 38, 23)), random)
     else:
         decoded = uploaded(burned, SCENE_ROWS, SCENE_COLUMNS, random)
     return Scene(list(map(to_yuv, clean)), decoded, showings)
@@ -135,13 +139,13 @@ def _crossed(
         yield cv2.blendLinear(front, back, cover, 1 - cover)
 
 
-def _burn(studio: Studio, random: Random, pictures: list[np.ndarray], pace: int) -> Iterator[Showing]:
+def _burn(studio: Studio, random: Random, pictures: list[np.ndarray], pace: int, kinds: _Shares) -> Iterator[Showing]:
     """Lay cues of one style over the pictures. Half of the scenes start with text."""
     rows, columns = pictures[0].shape[:2]
     voice, em = studio.phrases.voice(random, unread_share=0.08), 14 * 7.5 ** random.triangular(0, 1, 0.55)
     setting = random_setting(random, voice, em * rows / SCENE_ROWS)
-    kinds = plain_appearance(random, setting.outline > 0), random_appearance(random, 0.1), social_appearance(random)
-    appearance = random.choices(kinds, (55, 33, 12))[0]
+    plain = partial(plain_appearance, outlined=setting.outline > 0)
+    appearance = random.choices((plain, partial(random_appearance, box_share=0.1), social_appearance), kinds)[0](random)
     middle, fade = random.uniform(0.42, 0.58) * rows, random.randint(2, 8) // pace * (random.random() < 0.12)
     start = random.choice((0, 0, 1, 2))
     while start < len(pictures):
@@ -151,7 +155,7 @@ def _burn(studio: Studio, random: Random, pictures: list[np.ndarray], pace: int)
         widths = [(setting, columns * random.uniform(0.6, 1.4)) for _ in range(count)]
         lines, emoji = studio.letterings(random, voice, widths), studio.emoji(random, 0.05)
         word = appearance.highlight
-        places = sorted(random.random() for _ in range(random.randint(1, 3))) if word else [0.0]
+        places = sorted(random.random() for _ in range(random.randint(1, 5))) if word else [0.0]
         looks = [replace(appearance, highlight=word and replace(word, place=place)) for place in places]
         cues = [_cue(lines, look, emoji, rows, columns, middle) for look in looks[: len(opaque) or 1]]
         for time in frames:

@@ -64,7 +64,7 @@ class MatteTask(Task):
 
 
 def _samples(studio: Studio, random: Random) -> list[Sample]:
-    scene, samples = draw_scene(studio, random, 7, pace=random.choice((2, 6, 10)), busy_share=0.25), []
+    scene, samples = draw_scene(studio, random, 7, random.choice((2, 6, 10)), busy_share=0.25, kinds=(48, 27, 25)), []
     for showing in scene.showings:
         opacity = np.stack(phases(showing.opacity))
         for _ in range(2):
@@ -81,13 +81,16 @@ def matte_planes(scene: Scene, showing: Showing, random: Random, live: bool = Fa
     def picture(time: int) -> np.ndarray:
         return packed(scene.burned[time]) / np.float32(255)
 
-    before, after = showing.frames.start - 1, showing.frames.stop
+    def if_clear(time: int) -> np.ndarray | None:
+        is_clear = 0 <= time < len(scene.burned) and not any(time in other.frames for other in scene.showings)
+        return picture(time) if is_clear and random.random() < 0.9 else None
+
     first, *later = showing.opaque[:: 1 + len(showing.opaque) // 8][: random.choice((1, 1, 2)) if live else None]
-    appearances = Appearances(picture(first), picture(before) if before >= 0 and random.random() < 0.8 else None)
+    appearances = Appearances(picture(first), if_clear(showing.frames.start - 1))
     for time in later:
         appearances.add(picture(time))
-    if not live and after < len(scene.burned) and random.random() < 0.8:
-        appearances.end(picture(after))
+    if not live and (after := if_clear(showing.frames.stop)) is not None:
+        appearances.end(after)
     return appearances.planes(_rough_mask(showing, random))
 
 

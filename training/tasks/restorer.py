@@ -43,7 +43,7 @@ _EVIDENCE_SHARES = 60, 22, 11, 7
 
 class RestorerTask(Task):
     batch_sizes: ClassVar = {"cpu": 8, "cuda": 128}
-    reuse: ClassVar = {"cpu": 6, "cuda": 16}
+    reuse: ClassVar = {"cpu": 10, "cuda": 16}
     pool_size = 8192
     rate = 0.006
     validation_rounds = 40
@@ -79,7 +79,7 @@ class RestorerTask(Task):
         blur = functional.avg_pool2d(blur * texture * filled, 4).abs() * 16
         luma = (mean(error[:, :4] ** 2) + 1e-2).sqrt() + 0.7 * mean(error[:, :4].abs())
         # The logarithm makes a decibel worth about the same on easy and on hard scenes.
-        return (luma + mean(error[:, 4:].abs()) + 0.5 * mean(blur) + 2.5).log().mean()
+        return (luma + mean(error[:, 4:].abs()) + 0.2 * mean(blur) + 2.5).log().mean()
 
     @cached_property
     def _validation(self) -> list[list[Sample]]:
@@ -118,10 +118,11 @@ class RestorerTask(Task):
                 last = showing
                 kernels.pack(scene.burned[time], scene.burned[time].box, step.now)
                 step.observe()
-                carrier.advance()
                 if not showing or time not in recalled:
+                    carrier.advance()
                     continue
-                carrier.reach()
+                carrier.recall()
+                carrier.remember()
                 recalled[time][:0] = [Memory(*map(np.copy, memory)) for memory in (carrier.chained, carrier.direct)]
                 if direction > 0:
                     step.prepare(recalled[time])
@@ -148,10 +149,11 @@ def blend(planes: Tensor, answer: Tensor) -> Tensor:
     """What `RestoreStep.blend` adds to the smooth guess, in units of the texture, in a form that has gradients."""
     odds = (2 * answer[:, :8]).clamp(-LARGEST_LOGIT, LARGEST_LOGIT).exp()
     memories = planes[:, MEMORIES:COARSE].unflatten(1, (4, MEMORY_PLANES))
-    weights = odds[:, :4, None] * memories[:, :, 6:].square().square()
+    trusts = torch.cat((memories[:, :, 6:], memories[:, :, 6:].amin(2, keepdim=True)), 2)
+    weights = odds[:, :4, None] * trusts.square().square()
     shares = weights / (weights.sum(1, keepdim=True) + 4 / _texture(planes)[:, None].square())
     differences = _plain(memories[:, :, :6])
-    luma, chroma = (shares * differences[:, :, :4]).sum(1), (shares[:, :, :1] * differences[:, :, 4:]).sum(1)
+    luma, chroma = (shares[:, :, :4] * differences[:, :, :4]).sum(1), (shares[:, :, 4:] * differences[:, :, 4:]).sum(1)
     luma = luma + odds[:, 4:] / (odds[:, 4:] + 50) * (_plain(planes[:, BURNED : BURNED + 4]) - luma)
     return torch.cat((luma, chroma), 1) + answer[:, 8:]
 

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-CROP_ROWS, CROP_COLUMNS = 48, 80
+CROP_ROWS, CROP_COLUMNS = 40, 64
 """Packed."""
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from unburn.kernels.interface import Kernels, Memory, RestoreStep
+from unburn.kernels.picture import Array
 
 
 class Carrier:
@@ -19,9 +20,9 @@ class Carrier:
         self.flow, self._guess = (kernels.zeros(self.memory.travel.shape, np.float32) for _ in range(2))
         """The last motion from `memory`, and so the guess for the next."""
         self.has_memory = self.has_anchor = False
-        self.recall = kernels.replayable(lambda: step.recall(self.memory, self.flow, self.chained))
+        self._recall = kernels.replayable(lambda: _recall(step, self.memory, self.flow, self.chained))
         self._remember = kernels.replayable(lambda: step.remember(self.chained, self.memory))
-        self._recall_anchor = kernels.replayable(lambda: step.recall(self.anchor, self._guess, self.direct))
+        self._recall_anchor = kernels.replayable(lambda: _recall(step, self.anchor, self._guess, self.direct))
 
     def forget(self) -> None:
         for memory in (self.chained, self.direct):
@@ -36,14 +37,25 @@ class Carrier:
         self.has_anchor = self.has_memory
 
     def advance(self) -> None:
-        """To the frame that the step has observed. Sets `chained`."""
+        """To the frame that the step has observed, which is only passed through."""
         if self.has_memory:
-            self.recall()
-        self._remember()
-        self.has_memory = True
+            self._recall()
+        self.remember()
 
-    def reach(self) -> None:
-        """Sets `direct`, by the way that `chained` has come."""
+    def recall(self) -> None:
+        """Set `chained` for the frame that the step has observed, and `direct` by the way that that has come."""
+        if self.has_memory:
+            self._recall()
         if self.has_anchor:
             self._kernels.copy(self.chained.travel, self._guess)
             self._recall_anchor()
+
+    def remember(self) -> None:
+        """Make `memory` that of the frame for which it was recalled."""
+        self._remember()
+        self.has_memory = True
+
+
+def _recall(step: RestoreStep, memory: Memory, flow: Array, out: Memory) -> None:
+    step.measure(memory, flow)
+    step.move(memory, flow, out)

@@ -72,9 +72,9 @@ class Future:
             if offset in stops:
                 self._stops.append(_Stop(frame + offset, self.carrier.memory.copied(self._kernels)))
 
-    def recall(self, frame: int, backwards: Array) -> None:
-        """Bring the carrier's `chained` and `direct` to this frame, which the window sees. `backwards` is the motion
-        to the frame before."""
+    def aim(self, frame: int, backwards: Array) -> None:
+        """Make the carrier ready to recall the nearest stop after this frame. `backwards` is the motion to the frame
+        before."""
         while self._stops and self._stops[-1].frame <= frame:
             self._stops.pop()
             if not self._stops:
@@ -86,8 +86,6 @@ class Future:
             stop.memory.copy_to(self._kernels, self.carrier.memory)
             self._loaded = stop.memory
         self._kernels.accumulate(backwards, self.carrier.flow, frame - stop.frame, 0)
-        self.carrier.recall()
-        self.carrier.reach()
 
 
 def _stops_beyond(coming: list[ComingFrame], lasting: int, window: Box) -> list[int]:

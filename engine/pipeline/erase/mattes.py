@@ -24,10 +24,11 @@ class Mattes:
 
     def move_to(self, slots: Sequence[Slot], past: Picture | None) -> None:
         """Call for every frame, while it is as it came. `slots` start with it; `past` is the one before, cleaned."""
-        self._slots, known, self._present = slots, self._present, {}
+        last, known = self._slots[:1], self._present
+        self._slots, self._present = slots, {}
         for look in filter(self._is_drawn, slots[0].erased):
             study = self._present[look.mask] = known.get(look.mask) or self._study(look)
-            study.go_on(look, past, slots)
+            study.go_on(look, past if last and study.is_clear_in(last[0]) else None, slots)
         if self._present.keys() != known.keys():
             coming = {look.mask for slot in slots[1:] for look in slot.erased}
             self._previews = {mask: study for mask, study in self._previews.items() if mask in coming}

@@ -8,7 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from unburn.kernels.constants import LARGEST_LOGIT
-from unburn.kernels.interface import Kernels, Memory
+from unburn.kernels.interface import THROUGH, Kernels, Memory
 from unburn.kernels.picture import Box, Picture
 from unburn.networks.interface import Backend
 
@@ -25,15 +25,15 @@ class _Pace(NamedTuple):
     """The future is carried through every so many frames; with 0, not at all."""
     patience: float
     """The network's last answer weighs the memories until the picture has changed by so many levels."""
+    refines: bool = False
+    """Whether motion is measured again, on a first result."""
 
 
-_PACES: dict[Effort, _Pace] = {"fast": _Pace(0, 8), "standard": _Pace(2, 2), "best": _Pace(1, 0)}
+_PACES: dict[Effort, _Pace] = {"fast": _Pace(0, 8), "standard": _Pace(2, 2), "best": _Pace(1, 0, True)}
 _MOST_FRAMES_PER_ANSWER = 4
 _FRAMES_PER_HURRIED_FILL = 3
 _FRAMES_PER_BAR_SEARCH = 8
 _MOST_IDLE = 1
-_THROUGH = slice(4, 8)
-"""The planes of the answer that let the burned picture through."""
 
 
 class _Restoration:
@@ -48,12 +48,16 @@ class _Restoration:
         self._prepare, self._blend = kernels.replayable(partial(step.prepare, recalled)), kernels.replayable(step.blend)
         answer = backend.network("restorer").bind(kernels, step.planes, (step.answer,))
         self._answer = answer if "restorer" in backend.batches else kernels.replayable(answer)
+        self._shown, self._moved, self._draft = (Memory.empty(kernels, *size) for _ in range(3))
+        self._steady_draft = kernels.replayable(partial(self._steady, self._draft))
+        self._steady_result = kernels.replayable(partial(self._steady, self._shown))
         self._change_since_answer, self._bars = 0.0, bars
         self._bar: Bar | None = None
 
     def take_over(self, past: Picture | None, earlier: Sequence[tuple[Box, Memory]]) -> None:
         """Start from the frame before. Where that had holes, their memories know what is true and what is a guess."""
         self.past.forget()
+        self._shown.clear(self._kernels)
         if past is None:
             return
         box = self.window.box
@@ -75,21 +79,37 @@ class _Restoration:
         if self._pace.stride and not surroundings.hurried:
             self._future.keep_up(frame, surroundings)
         self.window.see(picture, holes.mattes)
-        self.past.advance()
-        self.past.reach()
-        self._future.recall(frame, self.past.flow)
-        self._prepare()
         self._change_since_answer += max(change, self._pace.patience / _MOST_FRAMES_PER_ANSWER)
-        if self._change_since_answer >= self._pace.patience:
+        asks = self._change_since_answer >= self._pace.patience
+        if asks:
             self._change_since_answer = 0.0
-            self._answer()
-        else:  # What the network let through may be text by now, as in a fade.
-            self._kernels.assign(-LARGEST_LOGIT, self.window.step.answer[0, _THROUGH])
-        self._blend()
+        self.past.recall()
+        self._future.aim(frame, self.past.flow)
+        self._restore(asks)
+        if self._pace.refines and not surroundings.hurried:
+            self._steady_draft()
+            self.window.step.measure_from(self._draft)
+            self.past.recall()
+            self._restore(asks)
+        self._steady_result()
+        self.past.remember()
         if is_new or frame % _FRAMES_PER_BAR_SEARCH == 0:
             self._bar = self._bars.under(picture, self.window)
         if self._bar:
             self._bar.paint(self._kernels, self.window.step.result)
+
+    def _restore(self, asks: bool) -> None:
+        self._future.carrier.recall()
+        self._prepare()
+        if asks:
+            self._answer()
+        else:  # What the network let through may be text by now, as in a fade.
+            self._kernels.assign(-LARGEST_LOGIT, self.window.step.answer[0, THROUGH])
+        self._blend()
+
+    def _steady(self, out: Memory) -> None:
+        self.window.step.move(self._shown, self.past.flow, self._moved)
+        self.window.step.steady(self._moved, out)
 
 
 class RestoringInpainter:

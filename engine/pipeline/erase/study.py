@@ -34,6 +34,7 @@ _RIM_OPACITY = 10
 """Of 255: just enough to count as hidden."""
 _OVERLOOKED = 0.15
 """Where the plan's mask goes this far beyond the matte, the network has overlooked something, and the mask counts."""
+_STEADY, _MISSED_SHARE = 20, 0.03
 _BLOCK = 0.4
 """A part of the mask with room for a disc of this radius may be a box or a highlight."""
 
@@ -86,7 +87,7 @@ class Study:
             self._appearances = None
 
     def is_clear_in(self, slot: Slot) -> bool:
-        """Text that goes on into another look would pass for scenery."""
+        """Text that goes on into another look would pass for scenery, and the errors of its fill for an overlay."""
         return not any((look.box & self._look.box).area for _, _, look in slot.shown)
 
     def _packed(self, picture: Picture) -> np.ndarray:
@@ -115,7 +116,8 @@ class Study:
         layers *= _distances(rough) <= _STRAY * unit
         for other in kept:
             layers *= rough | ~other.mask.over(patch)
-        layers[:, widened(_overlooked(rough, layers[0] > 255 * REACHED, unit), reach_of(self._look))] = 255
+        steady = cv2.resize(unpacked(appearances.swing), (patch.width, patch.height)) < _STEADY / 255
+        layers[:, widened(_overlooked(rough, layers[0] > 255 * REACHED, steady, unit), reach_of(self._look))] = 255
         # The network has learnt from no text that the picture's edge cuts off.
         layers[
             :, widened(rough, 1) & ~rectangle(self._picture.grown(-_MARGIN * unit - 2, -_MARGIN * unit - 2), patch)
@@ -127,15 +129,16 @@ class Study:
         self.matte = Matte(area, layers[(..., *area.relative_to(patch).slices)].copy(), margin)
 
 
-def _overlooked(rough: np.ndarray, reached: np.ndarray, unit: int) -> np.ndarray:
-    """Of a block, all is overlooked if any of it is."""
-    seeds = rough & (_distances(reached) > _OVERLOOKED * unit)
-    if not seeds.any():
-        return seeds
+def _overlooked(rough: np.ndarray, reached: np.ndarray, steady: np.ndarray, unit: int) -> np.ndarray:
+    """Scenery that a detector took for strokes changes, and strokes do not. A highlight does, but is a block."""
+    far = rough & (_distances(reached) > _OVERLOOKED * unit)
+    if not far.any():
+        return far
     cores = _distances(~np.pad(rough, 1))[1:-1, 1:-1] > _BLOCK * unit
     blocks = cv2.connectedComponents((_distances(cores) <= _BLOCK * unit).view(np.uint8))[1]
-    in_blocks = np.isin(blocks, blocks[seeds]) & (blocks > 0)
-    return rough & ((_distances(seeds) <= _OVERLOOKED * unit) | (_distances(in_blocks) <= _BLOCK * unit))
+    missed = np.bincount(blocks.ravel(), far.ravel()) > _MISSED_SHARE * np.bincount(blocks.ravel())
+    in_blocks = missed[blocks] & (blocks > 0)
+    return rough & ((_distances(far & steady) <= _OVERLOOKED * unit) | (_distances(in_blocks) <= _BLOCK * unit))
 
 
 def _is_smooth(slopes: np.ndarray, covered: np.ndarray, unit: int) -> np.ndarray:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...constants import KNOWN_PRECISION
+from ...constants import KNOWN_PRECISION, SHOWN_PRECISION, STEADINESS
 from ...interface import BLOCK
 from .compiled import at, clamp, compiled, enlarge, f32, halve, inlined, pooled
 
@@ -180,3 +180,22 @@ def merge(
             for index in range(2):
                 value = now_chroma[index, y, x]
                 out_chroma[index, y, x] = value + (f32(1) - whole) * best * (chroma[index, y, x] - value)
+
+
+@compiled
+def steady(
+    known: np.ndarray, luma: np.ndarray, chroma: np.ndarray, packed: np.ndarray, out: np.ndarray, out_chroma: np.ndarray
+) -> None:
+    """The errors of two fills differ, so their mean flickers less and is nearer the truth."""
+    for y in range(packed.shape[1]):
+        for x in range(packed.shape[2]):
+            most = f32(0)
+            for phase in range(4):
+                row, column = at(2 * y + phase // 2), at(2 * x + phase % 2)
+                share = (f32(1) - known[row, column]) * luma[1, row, column] * f32(STEADINESS / SHOWN_PRECISION)
+                packed[phase, y, x] += share * (luma[0, row, column] * f32(1 / 255) - packed[phase, y, x])
+                out[0, row, column], out[1, row, column] = packed[phase, y, x] * f32(255), f32(SHOWN_PRECISION)
+                most = max(most, share)
+            for index in range(2):
+                packed[4 + index, y, x] += most * (chroma[index, y, x] * f32(1 / 255) - packed[4 + index, y, x])
+                out_chroma[index, y, x] = packed[4 + index, y, x] * f32(255)

@@ -78,21 +78,29 @@ def lay_out_memory(
                 out[4 + index, y, x] = difference * f32(out[6, y, x] > 0)
 
 
+@inlined
+def _least(phases: np.ndarray, y: int, out: np.ndarray) -> np.ndarray:
+    """A cell's chroma is trusted no more than any of its luma."""
+    for x in range(len(out)):
+        out[x] = min(min(phases[0, y, x], phases[1, y, x]), min(phases[2, y, x], phases[3, y, x]))
+    return out
+
+
 @compiled
 def blend(
     planes: np.ndarray, answer: np.ndarray, luma: np.ndarray, chroma: np.ndarray, texture: np.ndarray, out: np.ndarray
 ) -> None:
     """`answer` has been raised: its first eight planes are odds, not logits."""
     rows, columns = texture.shape
-    totals, weights = np.empty(columns, np.float32), np.empty(columns, np.float32)
+    totals, weights, least = np.empty(columns, np.float32), np.empty(columns, np.float32), np.empty(columns, np.float32)
     for y in range(rows):
         for plane in range(6):
             for x in range(columns):
                 totals[x], weights[x] = f32(0), f32(4) / (texture[y, x] * texture[y, x])
             for memory in range(4):
                 first = MEMORIES + MEMORY_PLANES * memory
-                differences, trusts = planes[first + plane, y], planes[first + 6 + (plane if plane < 4 else 0), y]
-                odds = answer[memory, y]
+                differences, odds = planes[first + plane, y], answer[memory, y]
+                trusts = planes[first + 6 + plane, y] if plane < 4 else _least(planes[first + 6 : first + 10], y, least)
                 for x in range(columns):
                     weight = odds[x] * (trusts[x] * trusts[x]) ** 2
                     totals[x] += weight * _plain(differences[x])

@@ -27,17 +27,20 @@ class CpuRestoreStep:
     def observe(self) -> None:
         self._sight.observe(self.now, self.matte[1])
 
-    def recall(self, memory: Memory, guess: np.ndarray, out: Memory) -> None:
-        memories.first_level(memory.luma, self._pyramid[0])
-        halve_all(self._pyramid[0], self._pyramid[1:])
-        flow = motion(self._sight.pyramid, self._pyramid, guess)
+    def measure(self, memory: Memory, flow: np.ndarray) -> None:
+        _build_pyramid(memory, self._pyramid)
+        flow[...] = motion(self._sight.pyramid, self._pyramid, flow)
+
+    def measure_from(self, shown: Memory) -> None:
+        _build_pyramid(shown, self._sight.pyramid)
+
+    def move(self, memory: Memory, flow: np.ndarray, out: Memory) -> None:
         memories.move_sharply(memory.luma[0], flow, out.luma[0])
         memories.move_softly(memory.luma[1], flow, 0.0, out.luma[1])
         for plane, target in zip(memory.chroma, out.chroma, strict=True):
             memories.move_softly(plane, flow, 1.0, target)
         memories.add_travel(memory.travel, flow, out.travel)
         memories.relight(self._sight.luma, self._sight.chroma, out.luma, out.chroma)
-        guess[...] = flow
 
     def remember(self, recalled: Memory, out: Memory) -> None:
         sight = self._sight
@@ -56,3 +59,11 @@ class CpuRestoreStep:
         np.exp((2 * self.answer[0, :8]).clip(-LARGEST_LOGIT, LARGEST_LOGIT), odds[:8])
         odds[8:] = self.answer[0, 8:]
         blend(self.planes[0], odds, sight.luma, sight.chroma, sight.texture, self.result)
+
+    def steady(self, moved: Memory, out: Memory) -> None:
+        memories.steady(self._sight.luma[1], moved.luma, moved.chroma, self.result, out.luma, out.chroma)
+
+
+def _build_pyramid(memory: Memory, pyramid: tuple[np.ndarray, ...]) -> None:
+    memories.first_level(memory.luma, pyramid[0])
+    halve_all(pyramid[0], pyramid[1:])

@@ -128,3 +128,22 @@ KERNEL memory_merge(View now, View now_chroma, View guessed, View luma, View chr
         for (int k = 0; k < 2; ++k) out_chroma(k, y, x) = mix(now_chroma(k, y, x), chroma(k, y, x), (1 - whole) * kept);
     });
 }
+
+// The errors of two fills differ, so their mean flickers less and is nearer the truth.
+KERNEL memory_steady(View now, View luma, View chroma, View packed, View out, View out_chroma) {
+    each_pixel(chroma, [&](int y, int x) {
+        float most = 0;
+        for (int phase = 0; phase < 4; ++phase) {
+            const float fit = phase_of(luma, PRECISION, phase, y, x) / SHOWN_PRECISION;
+            const float share = (1 - phase_of(now, KNOWN, phase, y, x)) * fit * STEADINESS;
+            packed(phase, y, x) = mix(packed(phase, y, x), phase_of(luma, VALUE, phase, y, x) / 255, share);
+            phase_of(out, VALUE, phase, y, x) = packed(phase, y, x) * 255;
+            phase_of(out, PRECISION, phase, y, x) = SHOWN_PRECISION;
+            most = fmaxf(most, share);
+        }
+        for (int k = 0; k < 2; ++k) {
+            packed(4 + k, y, x) = mix(packed(4 + k, y, x), chroma(k, y, x) / 255, most);
+            out_chroma(k, y, x) = packed(4 + k, y, x) * 255;
+        }
+    });
+}

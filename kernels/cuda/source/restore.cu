@@ -32,7 +32,6 @@ KERNEL lay_out_frame(View now, View matte, View luma, View chroma, View coarse, 
     });
 }
 
-// Chroma has the precision of the first phase, here and in `blend`.
 KERNEL lay_out_memory(View now, View now_chroma, View texture, View luma, View chroma, View out, int memory) {
     const int first = MEMORIES + MEMORY_PLANES * memory;
     each_pixel(out, [&](int y, int x) {
@@ -54,7 +53,9 @@ KERNEL blend(View planes, View answer, View luma, View chroma, View texture, Vie
             float total = 0, weights = 4 / squared(unit);
             for (int memory = 0; memory < MEMORY_COUNT; ++memory) {
                 const int first = MEMORIES + MEMORY_PLANES * memory;
-                const float trust = planes(first + TRUST + (plane < 4 ? plane : 0), y, x);
+                // A cell's chroma is trusted no more than any of its luma.
+                float trust = planes(first + TRUST + plane % 4, y, x);
+                for (int k = 0; plane >= 4 && k < 4; ++k) trust = fminf(trust, planes(first + TRUST + k, y, x));
                 const float weight = favour[memory] * squared(squared(trust));
                 total += weight * plain(planes(first + plane, y, x));
                 weights += weight;
