@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import secrets
 import shutil
 import subprocess
 import sys
@@ -23,14 +24,16 @@ def direct_and_served(
 ) -> Iterator[tuple[Callable[[], object], ...]]:
     """The served job counts from the upload's first byte to the last byte of both downloads."""
     command = [sys.executable, "-m", "unburn", "serve", "--port=0", f"--device={device}", f"--data={scratch / 'jobs'}"]
-    tokenless = {name: value for name, value in os.environ.items() if name != "UNBURN_TOKEN"}
-    with subprocess.Popen(command, env=tokenless, stderr=subprocess.PIPE, text=True) as server:
+    token = secrets.token_hex(24)
+    with subprocess.Popen(
+        command, env=os.environ | {"UNBURN_TOKEN": token}, stderr=subprocess.PIPE, text=True
+    ) as server:
         try:
             jobs, engine = f"{_address(server)}/api/jobs", unburn.Engine(device)
             output = scratch / f"direct{video.suffix}"
             yield (
                 lambda: unburn.run(video, output, effort=effort, overwrite=True, engine=engine),
-                lambda: _job(jobs, video, scratch, effort),
+                lambda: _job(jobs, token, video, scratch, effort),
             )
         finally:
             server.terminate()
@@ -44,8 +47,10 @@ def _address(server: subprocess.Popen[str]) -> str:
     raise UnburnError(f"unburn serve failed: {line.strip()}")
 
 
-def _job(jobs: str, video: Path, scratch: Path, effort: Effort) -> None:
-    fetch = build_opener(ProxyHandler({})).open
+def _job(jobs: str, token: str, video: Path, scratch: Path, effort: Effort) -> None:
+    opener = build_opener(ProxyHandler({}))
+    opener.addheaders = [("Authorization", f"Bearer {token}")]
+    fetch = opener.open
     headers = {"Content-Type": "application/octet-stream", "Content-Length": str(video.stat().st_size)}
     with (
         video.open("rb") as body,

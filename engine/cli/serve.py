@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import time
 from functools import partial
 from importlib.util import find_spec
@@ -17,11 +18,12 @@ from .options import Device, Models, Precision, Reader, engine_loader
 
 def serve(
     host: Annotated[
-        str, typer.Option(metavar="ADDRESS", help="Any but a loopback address needs a token.")
+        str, typer.Option(metavar="ADDRESS", help="Any but a loopback address needs --token.")
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8750,
     token: Annotated[
-        str | None, typer.Option(envvar="UNBURN_TOKEN", metavar="SECRET", help="What every client must then send.")
+        str | None,
+        typer.Option(envvar="UNBURN_TOKEN", metavar="SECRET", help="What clients must send. Default: a new one."),
     ] = None,
     data: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Where jobs are kept. Default: in the user's data folder.")
@@ -54,7 +56,10 @@ def serve(
         most_waiting=queue,
         most_upload_bytes=max_upload * 10**6,
         font=font,
-    ) as url:
-        say(f"Serving at {url}, with the jobs in {folder}. Ctrl-C stops it.")
+    ) as access:
+        say(f"Serving at {access.url}, with the jobs in {folder}. Ctrl-C stops it.")
+        if token is None and sys.stderr.isatty():  # Others may be able to read a log.
+            say(f"Open {access.url}/#token={access.token}")
+        say(f"The token is in {access.authorization}, for the page and for curl -H @FILE.")
         while True:
             time.sleep(3600)

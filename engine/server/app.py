@@ -24,7 +24,7 @@ from .routes import Service, api
 _PAGE = Path(__file__).with_name("page")
 
 
-def create_app(jobs: Jobs, token: str | None, most_upload_bytes: int) -> ASGIApp:
+def create_app(jobs: Jobs, token: str, most_upload_bytes: int) -> ASGIApp:
     app = FastAPI(
         title="unburn",
         summary="Turn a video with burned-in subtitles into a clean video and a subtitle file.",
@@ -33,7 +33,7 @@ def create_app(jobs: Jobs, token: str | None, most_upload_bytes: int) -> ASGIApp
         redoc_url=None,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
-        dependencies=[Depends(HTTPBearer(auto_error=False))] if token else None,  # For the description only.
+        dependencies=[Depends(HTTPBearer(auto_error=False))],  # For the description only.
     )
     credentials = Credentials(token)
     app.state.service = Service(jobs, credentials, most_upload_bytes)

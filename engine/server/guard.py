@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ipaddress
 import re
 import secrets
 
@@ -14,6 +13,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MOST_OTHER_BYTES = 8_000_000
 _UPLOADS = ("/api/jobs", "/api/text")
+# Browsers send a cookie to every port of its host, and another user may listen on one. So the page calls the API
+# under a random path, to which alone its cookie goes.
+_PAGES_PREFIX = re.compile(r"^/via/[0-9a-f]{32}(?=/api/)")
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
@@ -25,20 +27,11 @@ _HEADERS = {
 }
 
 
-def is_loopback(host: str) -> bool:
-    """Asks no resolver: any name but `localhost` may be made to point here by its owner."""
-    try:
-        return host.lower() == "localhost" or ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return False
-
-
 class Credentials:
     """Scripts send the token. The page trades it for a cookie, as a <video> sends no header of ours."""
 
-    def __init__(self, token: str | None) -> None:
+    def __init__(self, token: str) -> None:
         self.token = token
-        # Browsers send a cookie to every port of its host, so it holds a secret that dies with this server.
         self.session = secrets.token_urlsafe(32)
 
     @staticmethod
@@ -46,8 +39,6 @@ class Credentials:
         return f"unburn-{request.scope['server'][1]}"
 
     def admit(self, request: Request) -> bool:
-        if self.token is None:
-            return True
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             return secrets.compare_digest(given.strip().encode(), self.token.encode())
@@ -63,6 +54,7 @@ class Guard:
         self._app, self._credentials, self._most_upload_bytes = app, credentials, most_upload_bytes
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        scope = {**scope, "path": _PAGES_PREFIX.sub("", scope["path"])}
         is_upload = scope["path"] in _UPLOADS
         limit, received = self._most_upload_bytes if is_upload else MOST_OTHER_BYTES, 0
         too_large = HTTPException(413, f"the limit for {'an upload' if is_upload else 'this'} is {limit / 1e6:g} MB")
@@ -89,16 +81,16 @@ class Guard:
     def _refusal(self, request: Request) -> HTTPException | None:
         headers, path = request.headers, request.scope["path"]
         host = headers.get("host", "")
-        if self._credentials.token is None and not is_loopback(re.sub(r":\d+$", "", host)):
-            return HTTPException(403, "without a token, this server answers only to localhost or a loopback address")
         foreign = headers.get("sec-fetch-site", "none") not in ("same-origin", "none") or (
             "origin" in headers and headers["origin"].partition("://")[2] != host
         )
         followed_link = (request.method, path, headers.get("sec-fetch-dest")) == ("GET", "/", "document")
         if foreign and not followed_link:
             return HTTPException(403, "requests from other sites are refused")
-        is_public = path == "/" or path.startswith("/page/")
+        is_public = path in ("/", "/openapi.json") or path.startswith("/page/")
         if not is_public and not self._credentials.admit(request):
-            detail = "the token is missing or wrong; send it as Authorization: Bearer TOKEN"
+            detail = (
+                "the token is missing or wrong; send the header in the server's --data folder: curl -H @authorization"
+            )
             return HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
         return None

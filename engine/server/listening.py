@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import ipaddress
 import re
+import secrets
 import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import uvicorn
 
@@ -15,11 +18,17 @@ from unburn.api.engine import Engine
 from unburn.errors import UsageError
 
 from .app import create_app
-from .guard import is_loopback
 from .jobs import Jobs
 from .store import Store
 
 _TOKEN = re.compile(r"[!-~]{16,}")
+
+
+class Access(NamedTuple):
+    url: str
+    token: str
+    authorization: Path
+    """A file that holds the token as a header."""
 
 
 class _Server(uvicorn.Server):
@@ -40,27 +49,37 @@ def serving(
     most_waiting: int,
     most_upload_bytes: int,
     font: Path | None = None,
-) -> Iterator[str]:
-    """Serves on other threads until the block is left, and gives the page's URL. Port 0 takes a free one."""
+) -> Iterator[Access]:
+    """Serves on other threads until the block is left. Port 0 takes a free one."""
     host = host.strip("[]")
-    if token is None and not is_loopback(host):
+    if token is None and not _is_loopback(host):
         raise UsageError(f"--host {host}: other machines could reach this, so it needs a token; set UNBURN_TOKEN")
-    if token is not None and not _TOKEN.fullmatch(token):
+    if token is None:  # New each time: while the server is down, anyone can take its port and be sent the old one.
+        token = secrets.token_hex(24)
+    if not _TOKEN.fullmatch(token):
         raise UsageError("the token must be at least 16 ASCII characters, with no spaces")
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(host, port))
-        store = stack.enter_context(closing(Store(folder)))
+        store = stack.enter_context(closing(Store(folder, token)))
         jobs = Jobs(store, load_engine(), most_waiting, font)
         app = create_app(jobs, token, most_upload_bytes)
         server = _Server(uvicorn.Config(app, lifespan="off", ws="none", log_config=None, access_log=False))
         thread = threading.Thread(target=server.run, args=([listener],), name="unburn-http", daemon=True)
         thread.start()
         try:
-            yield f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+            url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+            yield Access(url, token, store.authorization)
         finally:
             server.should_exit = True
             jobs.close()
             thread.join()
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return host.lower() == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
 
 
 def _listen(host: str, port: int) -> socket.socket:

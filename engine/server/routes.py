@@ -48,7 +48,7 @@ _MOST_CUES = 50_000
 _MOST_CALLS = 8
 _PROBLEMS = {
     401: "The token is missing or wrong.",
-    403: "The request comes from another site, or names another host.",
+    403: "The request comes from another site.",
     404: "There is no such job or file.",
     409: "The job is not in a state for this.",
     413: "The body is over the limit.",
@@ -123,7 +123,8 @@ async def about(server: Server) -> About:
 async def sign_in(server: Server, request: Request, response: Response) -> None:
     """Trade the token for a cookie, which lasts until the server stops."""
     name, secure = Credentials.cookie_name(request), request.url.scheme == "https"
-    response.set_cookie(name, server.credentials.session, httponly=True, samesite="strict", secure=secure)
+    # With no path, the cookie is only for the one under which the API was called.
+    response.set_cookie(name, server.credentials.session, path=None, httponly=True, samesite="strict", secure=secure)
 
 
 @api.post("/jobs", status_code=201, openapi_extra=RAW_BODY, responses=_problems(415, 429))

@@ -7,7 +7,7 @@ import logging
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
@@ -18,6 +18,7 @@ from unburn.errors import UsageError
 from unburn.kernels.cache import write_whole
 
 from .cues import Cues
+from .privacy import make_private
 from .schema import Job, Role
 
 VERSION: Literal[1] = 1
@@ -30,20 +31,31 @@ class _Record(BaseModel):
 
 
 class Store:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, token: str) -> None:
         self._jobs, self._scratch = folder.absolute() / "jobs", folder.absolute() / ".scratch"
+        self.authorization = folder / "authorization"
         self._lock = FileLock(folder / ".lock", timeout=0, thread_local=False)
         try:
-            self._jobs.mkdir(0o700, parents=True, exist_ok=True)
+            make_private(self._jobs)
             self._lock.acquire()
             shutil.rmtree(self._scratch, ignore_errors=True)
-            self._scratch.mkdir(0o700)
+            make_private(self._scratch)
+            self._write_authorization(token)
         except Timeout as error:
             raise UsageError(f"{folder}: another server keeps its jobs here; name another with --data") from error
         except OSError as error:
             raise UsageError(f"{folder}: cannot hold the jobs: {error.strerror}; name another with --data") from error
 
+    def _write_authorization(self, token: str) -> None:
+        """For `curl -H @FILE`: other users can read a command line."""
+        path = self._scratch / self.authorization.name
+        path.touch(0o600, exist_ok=False)
+        path.write_text(f"Authorization: Bearer {token}\n")
+        path.replace(self.authorization)
+
     def close(self) -> None:
+        with suppress(OSError):
+            self.authorization.unlink()
         self._lock.release()
 
     @contextmanager

@@ -32,8 +32,8 @@ class Answer(NamedTuple):
 
 
 class Client:
-    def __init__(self, url, token=None):
-        self.url, self._headers = url, {"Authorization": f"Bearer {token}"} if token else {}
+    def __init__(self, url, token):
+        self.url, self.link, self._headers = url, f"{url}/#token={token}", {"Authorization": f"Bearer {token}"}
         self.description = self.send("GET", "/openapi.json").json
 
     def send(self, method, target, body=None, headers=None):
@@ -75,13 +75,13 @@ class Client:
 
 
 @contextmanager
-def server(engine, folder, token=None, queue=4, most_bytes=1_000_000):
+def server(engine, folder, token=None, queue=4, most_bytes=1_000_000, port=0):
     from unburn.server.listening import serving
 
     with serving(
-        lambda: engine, folder, "127.0.0.1", 0, token=token, most_waiting=queue, most_upload_bytes=most_bytes
-    ) as url:
-        yield Client(url, token)
+        lambda: engine, folder, "127.0.0.1", port, token=token, most_waiting=queue, most_upload_bytes=most_bytes
+    ) as access:
+        yield Client(access.url, access.token)
 
 
 def hold_jobs(monkeypatch):

@@ -1,10 +1,15 @@
 // Talking to the server, and small things that every part of the page needs. Text is only ever set as text.
 
+// The cookie goes only to this path, which servers on this host's other ports cannot know.
+const randomByte = () => crypto.getRandomValues(new Uint8Array(1))[0].toString(16).padStart(2, "0");
+localStorage.via ??= Array.from({ length: 16 }, randomByte).join("");
+export const API = `via/${localStorage.via}/api`;
+
 export const NO_ANSWER = "The server does not answer. Is unburn serve still running?";
 export const $ = (id) => document.getElementById(id);
 export const fromTemplate = (id) => $(id).content.firstElementChild.cloneNode(true);
 export const chosen = (id) => $(id).querySelector(":checked").value;
-export const jobUrl = (job, rest = "") => `api/jobs/${encodeURIComponent(job.id)}${rest}`;
+export const jobUrl = (job, rest = "") => `${API}/jobs/${encodeURIComponent(job.id)}${rest}`;
 export const isActive = (job) => job.state === "queued" || job.state === "running";
 
 export function clock(seconds) {
@@ -36,7 +41,7 @@ export async function call(method, url, body, headers = {}) {
 export function upload(file, progress, signal) {
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
-    request.open("POST", `api/jobs?${new URLSearchParams({ name: file.name, start: false })}`);
+    request.open("POST", `${API}/jobs?${new URLSearchParams({ name: file.name, start: false })}`);
     request.responseType = "json";
     request.upload.onprogress = (event) => progress(event.loaded / (event.total || 1));
     request.onabort = () => resolve(null);

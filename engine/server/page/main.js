@@ -1,7 +1,9 @@
 // The jobs, and which view of one is shown. The address holds the open job's id.
 
 import * as areas from "./areas.js";
-import { $, call, chosen, clock, complain, fromTemplate, isActive, jobUrl, NO_ANSWER, on, say, upload } from "./common.js";
+import {
+  $, API, call, chosen, clock, complain, fromTemplate, isActive, jobUrl, NO_ANSWER, on, say, upload,
+} from "./common.js";
 import * as compare from "./compare.js";
 import * as cues from "./cues.js";
 
@@ -27,9 +29,10 @@ const megabytes = (bytes) => `${(bytes / 1e6).toLocaleString("en", { maximumFrac
 async function refresh() {
   const mine = ++asked;
   try {
-    const listed = await call("GET", "api/jobs");
+    const listed = await call("GET", `${API}/jobs`);
     if (mine !== asked) return;
     jobs = listed;
+    $("sign-in").close(); // Another tab may have signed in.
     if ($("alert-text").textContent === NO_ANSWER) $("alert").hidden = true;
     draw();
   } finally {
@@ -165,10 +168,30 @@ async function send(file) {
 }
 
 async function enter() {
-  about = await call("GET", "api/about");
+  about = await call("GET", `${API}/about`);
   say($("device"), about.device);
   say($("limit"), `Up to ${megabytes(about.max_upload_bytes)}. It is kept on this server until you delete it.`);
   await refresh();
+}
+
+async function signIn(token) {
+  try {
+    await call("POST", `${API}/session`, undefined, { Authorization: `Bearer ${token}` });
+  } catch (error) {
+    if (error.status !== 401) complain(error);
+    return say($("sign-in-problem"), error.status === 401 ? "That is not the token." : error.message);
+  }
+  $("sign-in").close();
+  $("token").value = $("sign-in-problem").textContent = "";
+  await enter();
+}
+
+/** The link that the server prints has the token in the place of a job's id. */
+async function follow() {
+  const token = location.hash.match(/^#token=(.+)/)?.[1];
+  if (!token) return about ? draw() : enter();
+  history.replaceState(null, "", `#${job?.id ?? ""}`);
+  await signIn(token);
 }
 
 for (const id of ["choose", "choose-first"]) on(id, "click", () => $("file").click());
@@ -210,15 +233,9 @@ for (const id of ["adjust", "back"]) {
 on("version", "change", draw);
 on("dismiss", "click", () => ($("alert").hidden = true));
 on("sign-in", "cancel", (event) => event.preventDefault());
-on("sign-in-form", "submit", async (event) => {
+on("sign-in-form", "submit", (event) => {
   event.preventDefault();
-  try {
-    await call("POST", "api/session", undefined, { Authorization: `Bearer ${$("token").value.trim()}` });
-  } catch (error) {
-    return say($("sign-in-problem"), error.status === 401 ? "That is not the token." : error.message);
-  }
-  $("sign-in").close();
-  await enter();
+  return signIn($("token").value.trim().split(/\s/).at(-1)); // The whole header may be pasted.
 });
-addEventListener("hashchange", draw);
-enter().catch(complain);
+addEventListener("hashchange", () => follow().catch(complain));
+follow().catch(complain);

@@ -158,6 +158,7 @@ def test_the_queue_is_bounded_and_jobs_can_be_stopped(engine, tiny, tmp_path, mo
         api("POST", f"{waiting}/clean")
         api.finished(waiting)
         api("DELETE", waiting)
+        (tmp_path / "authorization").unlink()
         assert [path.name for path in tmp_path.rglob("*") if path.is_file()] in ([], [".lock"])
 
 
@@ -239,10 +240,8 @@ def test_a_failure_names_the_upload_and_spares_earlier_results(api, tiny, data):
 @pytest.mark.parametrize(
     ("headers", "status"),
     [
-        ({"Host": "localhost:1"}, 200),
-        ({"Host": "[::1]:1"}, 200),
-        ({"Host": "unburn.example"}, 403),
-        ({"Host": "127.0.0.1.example"}, 403),
+        ({"Host": "unburn.example"}, 200),
+        ({"Host": "unburn.example", "Authorization": None}, 401),
         ({"Host": "localhost:1", "Origin": "http://localhost:1", "Sec-Fetch-Site": "same-origin"}, 200),
         ({"Host": "localhost:1", "Origin": "http://localhost:2"}, 403),
         ({"Origin": "null"}, 403),
@@ -250,24 +249,59 @@ def test_a_failure_names_the_upload_and_spares_earlier_results(api, tiny, data):
         ({"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}, 403),
     ],
 )
-def test_other_hosts_and_sites_are_refused(api, headers, status):
+def test_other_sites_are_refused(api, headers, status):
     api("GET", "/jobs", headers=headers, expect=status)
 
 
-def test_a_token_guards_all_but_the_page(engine, tmp_path):
-    with server(engine, tmp_path, TOKEN) as api:
+@pytest.mark.parametrize("token", [None, TOKEN])
+def test_a_token_guards_all_but_the_page(engine, tmp_path, token):
+    with server(engine, tmp_path, token) as api:
         for path, operations in api.description["paths"].items():
             for method, operation in operations.items():
                 assert operation["security"]
-                for given in (None, "Bearer wrong", "Bearer é", TOKEN):
+                for given in (None, "Bearer", "Bearer wrong", "Bearer é", TOKEN):
                     api(method.upper(), path.removeprefix("/api"), headers={"Authorization": given}, expect=401)
         assert api.send("GET", "/", headers={"Authorization": None}).status == 200
-        api("GET", "/jobs", headers={"Host": "unburn.example"})
+        assert api.send("GET", f"/via/{'0' * 32}/api/jobs", headers={"Authorization": None}).status == 401
         cookie = api("POST", "/session").headers["Set-Cookie"]
         assert "HttpOnly" in cookie and TOKEN not in cookie
         signed_in = {"Authorization": None, "Cookie": cookie.split(";")[0]}
         api("GET", "/jobs", headers=signed_in)
         api("GET", "/jobs", headers=signed_in | {"Origin": "http://unburn.example"}, expect=403)
+
+
+def test_the_token_is_in_a_file_and_dies_with_the_server(engine, tmp_path):
+    with server(engine, tmp_path) as api:
+        header = dict([(tmp_path / "authorization").read_text().strip().split(": ")])
+        api("GET", "/jobs", headers=header)
+    assert not (tmp_path / "authorization").exists()
+    with server(engine, tmp_path) as api:
+        api("GET", "/jobs", headers=header, expect=401)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissions")
+def test_a_store_is_closed_to_other_users_even_if_it_was_open(engine, tiny, tmp_path):
+    def open_to_others():
+        return {path.name for path in tmp_path.iterdir() if path.stat().st_mode & 0o077} - {".lock"}
+
+    with server(engine, tmp_path) as api:
+        job = api.submit(tiny, start=False)
+        assert not open_to_others()
+    (tmp_path / "authorization").touch()
+    for path in (tmp_path, *tmp_path.rglob("*")):
+        path.chmod(0o755)
+    with server(engine, tmp_path) as api:
+        assert not open_to_others() and tmp_path.stat().st_mode & 0o777 == 0o755
+        assert api("GET", f"{job}/files/input").content == tiny.read_bytes()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissions")
+def test_a_disk_without_permissions_is_reported(engine, tmp_path, monkeypatch, caplog):
+    (tmp_path / "jobs").mkdir()
+    (tmp_path / "jobs").chmod(0o777)
+    monkeypatch.setattr(type(tmp_path), "chmod", lambda *_: None)
+    with server(engine, tmp_path):
+        assert "jobs: cannot be closed to other users" in caplog.text
 
 
 @pytest.mark.parametrize(("arguments", "cause"), [("--host 0.0.0.0", "needs a token"), ("--token short", "16")])
@@ -284,10 +318,12 @@ def test_the_command_serves_on_loopback_until_it_is_stopped(tmp_path):
         try:
             url = next(line for line in process.stderr if "Serving at" in line).split()[2].rstrip(",")
             assert url.startswith("http://127.0.0.1:")
-            assert Client(url)("GET", "/about").json["max_upload_bytes"] == 3_000_000
+            token = (tmp_path / "authorization").read_text().split()[-1]
+            assert Client(url, token)("GET", "/about").json["max_upload_bytes"] == 3_000_000
         finally:
             process.send_signal(signal.SIGTERM)
-        assert "Traceback" not in process.stderr.read()
+        log = process.stderr.read()
+        assert "Traceback" not in log and token not in log
     assert process.returncode == 128 + signal.SIGTERM
 
 

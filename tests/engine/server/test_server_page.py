@@ -35,13 +35,13 @@ def subtitled(tmp_path_factory):
 
 @contextmanager
 def visiting(browser, url):
-    faults = []
+    faults, own = [], url.partition("#")[0]
     with browser.new_context(viewport={"width": 1000, "height": 600}) as context:
         context.set_default_timeout(PATIENCE * 1000)
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda note: "Content Security" in note.text and faults.append(note.text))
-        page.on("request", lambda sent: sent.url.startswith((url, "data:")) or faults.append(sent.url))
+        page.on("request", lambda sent: sent.url.startswith((own, "data:")) or faults.append(sent.url))
         page.on("dialog", lambda dialog: dialog.accept())
         page.goto(url)
         yield page
@@ -132,7 +132,7 @@ def test_from_file_to_translated_video_by_keyboard_alone(browser, engine, subtit
 def test_drawing_cancelling_and_a_format_that_browsers_cannot_play(browser, engine, subtitled, tmp_path, monkeypatch):
     clips.ffmpeg("-i", subtitled, "-c:v", "mpeg4", "-q:v", "2", "-r", "10", old := tmp_path / "old.avi")
     go_on = hold_jobs(monkeypatch)
-    with server(engine, tmp_path / "data") as api, visiting(browser, api.url) as page:
+    with server(engine, tmp_path / "data") as api, visiting(browser, api.link) as page:
         drop(page, old, f"{MARKUP}.avi")
         expect(page.get_by_role("heading", name=f"{MARKUP}.avi")).to_be_visible()
         expect(page.locator("#mask")).to_be_visible()
@@ -163,7 +163,7 @@ def test_drawing_cancelling_and_a_format_that_browsers_cannot_play(browser, engi
 
 def test_a_bad_file_an_image_and_a_loaded_translation(browser, engine, subtitled, tmp_path):
     (cues := tmp_path / "a.srt").write_text("1\n00:00:00,000 --> 00:00:01,000\nHallo\n")
-    with server(engine, tmp_path / "data") as api, visiting(browser, api.url) as page:
+    with server(engine, tmp_path / "data") as api, visiting(browser, api.link) as page:
         drop(page, cues, "notes.mp4")
         expect(page.get_by_role("alert")).to_contain_text("notes.mp4: ")
         drop(page, picture(tmp_path / "a.png", subtitled), "a.png")
@@ -179,7 +179,7 @@ def test_an_area_keeps_its_times_when_the_page_cleans_again(browser, engine, sub
     area = "10%,10%,20%,20%@0.1-0.3"
     with server(engine, tmp_path / "data") as api:
         api.finished(job := api.submit(subtitled, erase=area))
-        with visiting(browser, api.url) as page:
+        with visiting(browser, api.link) as page:
             page.locator("#jobs a").click()
             page.locator("#adjust").click()
             with page.expect_response("**/clean"):
@@ -197,6 +197,9 @@ def test_another_site_can_link_to_the_page_and_do_nothing_else(browser, engine, 
         job = api.submit(subtitled, start=False)
         threading.Thread(target=site.serve_forever, args=(0.05,), daemon=True).start()
         try:
+            page.goto(api.link)
+            expect(page.locator("#jobs")).to_contain_text("film.mp4")
+            assert "token" not in page.url
             page.goto(f"http://127.0.0.1:{site.server_port}")
             page.evaluate(
                 "url => fetch(url, {method: 'POST', mode: 'no-cors'}).catch(() => {})", f"{api.url}/api{job}/clean"
@@ -204,5 +207,8 @@ def test_another_site_can_link_to_the_page_and_do_nothing_else(browser, engine, 
             assert api("GET", job).json["state"] == "uploaded"
             page.evaluate("url => { location = url }", api.url)
             expect(page.locator("#jobs")).to_contain_text("film.mp4")
+            for path in ("/", "/api/jobs"):
+                sent = page.goto(f"http://127.0.0.1:{site.server_port}{path}").request
+                assert "cookie" not in sent.all_headers()
         finally:
             site.shutdown()
