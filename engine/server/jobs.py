@@ -11,10 +11,10 @@ from pathlib import Path
 from starlette.exceptions import HTTPException
 
 from unburn.api.engine import Engine
-from unburn.errors import UnburnError
+from unburn.errors import UnburnError, UsageError
 
 from .cues import Cues
-from .schema import File, Job, Options, Task, TimedText
+from .schema import MOST_CUES, CueChanges, File, Job, Options, Task, TimedText
 from .store import Store
 from .tasks import TASKS, Outcome, Work, explained
 
@@ -112,6 +112,19 @@ class Jobs:
             cues = Cues(found=(self.store.cues(job) or Cues()).found, edited=sorted(texts, key=lambda cue: cue.start))
             self.store.save_cues(job, cues)
             return cues.texts()
+
+    def change_cues(self, job_id: str, changes: CueChanges) -> list[TimedText]:
+        """Leaves what others have changed meanwhile, and can be repeated if its answer was lost."""
+        with self._changed:
+            now = (self.store.cues(self.get(job_id)) or Cues()).texts()
+            kept, gone, new = (
+                dict.fromkeys((cue.start, cue.end, cue.text) for cue in cues)
+                for cues in (now, changes.remove, changes.add)
+            )
+            merged = {cue: None for cue in kept if cue not in gone} | new
+            if len(merged) > MOST_CUES:
+                raise UsageError(f"a job can have at most {MOST_CUES} cues")
+            return self.edit_cues(job_id, [TimedText(start=start, end=end, text=text) for start, end, text in merged])
 
     def _set(self, job_id: str, **changes: object) -> Job:
         with self._changed:

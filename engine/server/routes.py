@@ -28,7 +28,9 @@ from .guard import Credentials
 from .jobs import Jobs, busy
 from .previews import preview_frames
 from .schema import (
+    MOST_CUES,
     About,
+    CueChanges,
     File,
     ImageText,
     Job,
@@ -44,7 +46,6 @@ from .schema import (
 from .tasks import check_options, explained
 from .uploads import RAW_BODY, inspect, received, shown_name
 
-_MOST_CUES = 50_000
 _MOST_CALLS = 8
 _PROBLEMS = {
     401: "The token is missing or wrong.",
@@ -247,10 +248,16 @@ def get_cues(server: Server, job: TheJob) -> list[TimedText]:
 
 @one_job.put("/cues", responses=_problems(409))
 def put_cues(
-    server: Server, job: TheJob, cues: Annotated[list[TimedText], Body(max_length=_MOST_CUES)]
+    server: Server, job: TheJob, cues: Annotated[list[TimedText], Body(max_length=MOST_CUES)]
 ) -> list[TimedText]:
     """Replace all cues."""
     return server.jobs.edit_cues(job.id, cues)
+
+
+@one_job.patch("/cues", responses=_problems(409))
+def change_cues(server: Server, job: TheJob, changes: CueChanges) -> list[TimedText]:
+    """Remove and add some cues, and leave the rest as others may have changed them. Gives all cues."""
+    return server.jobs.change_cues(job.id, changes)
 
 
 @one_job.get("/subtitles", response_class=Response, responses={200: _download("text/plain")})
@@ -269,8 +276,8 @@ async def put_subtitles(server: Server, job: TheJob, request: Request) -> list[T
     """Replace all cues with those of an SRT, WebVTT, ASS or JSON file."""
     async with received(request, server.jobs.store, "the subtitle file") as path:
         cues = await run_in_threadpool(read_cues, path)
-    if not 0 < len(cues) <= _MOST_CUES:  # A failed export must not wipe out someone's edits.
-        raise UsageError(f"the subtitle file has {len(cues)} cues; it must have from 1 to {_MOST_CUES}")
+    if not 0 < len(cues) <= MOST_CUES:  # A failed export must not wipe out someone's edits.
+        raise UsageError(f"the subtitle file has {len(cues)} cues; it must have from 1 to {MOST_CUES}")
     texts = [TimedText(start=cue.start, end=cue.end, text=cue.text) for cue in cues if cue.end > cue.start]
     return await run_in_threadpool(server.jobs.edit_cues, job.id, texts)
 

@@ -11,6 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from unburn.media.codec import Codec, Preset
 from unburn.pipeline.erase.interface import Effort
 
+MOST_CUES = 50_000
+
 State = Literal["uploaded", "queued", "running", "done", "failed", "cancelled"]
 Task = Literal["clean", "replace", "playable"]
 Role = Literal["input", "clean", "replaced", "input-playable", "clean-playable", "replaced-playable"]
@@ -118,6 +120,15 @@ class TimedText(BaseModel):
         if self.end <= self.start:
             raise ValueError("a cue must end after it starts")
         return self
+
+
+class CueChanges(BaseModel):
+    """An edit takes the old cue out and puts the new one in."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    remove: list[TimedText] = Field(default=[], description="Those that the job does not have are passed over.")
+    add: list[TimedText] = Field(default=[], description="Those that the job has already are passed over.")
 
 
 class PreviewFrame(BaseModel):

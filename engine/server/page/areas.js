@@ -1,6 +1,6 @@
 // What will be erased, and the areas with which a user corrects it. An area's sides are in percent.
 
-import { $, call, chosen, clock, fromTemplate, jobUrl, on, say } from "./common.js";
+import { $, call, chosen, clock, fromTemplate, isOutage, jobUrl, on, say } from "./common.js";
 
 const KINDS = { region: "Look only here", erase: "Always erase" };
 const SIDES = ["x", "y", "width", "height"];
@@ -11,9 +11,10 @@ let areas = [];
 let frames = [];
 let shown = 0;
 let looking = false;
+let unanswered = false;
 
 export function open(next) {
-  if (job?.id === next.id) return;
+  if (job?.id === next.id) return unanswered && look();
   job = next;
   areas = Object.keys(KINDS).flatMap((kind) => job.options[kind].map((text) => parsed(kind, text)));
   frames = [];
@@ -50,6 +51,7 @@ async function look() {
   let url, answer;
   while (url !== previewUrl()) answer = await call("GET", (url = previewUrl())).catch((error) => error);
   looking = false;
+  unanswered = answer instanceof Error && isOutage(answer);
   $("canvas").ariaBusy = "false";
   if (answer instanceof Error) return say($("verdict"), answer.message);
   frames = answer;

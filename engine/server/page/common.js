@@ -11,6 +11,8 @@ export const fromTemplate = (id) => $(id).content.firstElementChild.cloneNode(tr
 export const chosen = (id) => $(id).querySelector(":checked").value;
 export const jobUrl = (job, rest = "") => `${API}/jobs/${encodeURIComponent(job.id)}${rest}`;
 export const isActive = (job) => job.state === "queued" || job.state === "running";
+/** After a restart, the server refuses the old cookie until the page has signed in again. */
+export const isOutage = (error) => error.message === NO_ANSWER || error.status === 401;
 
 export function clock(seconds) {
   const tenths = Math.round(seconds * 10);

@@ -1,6 +1,6 @@
 // Before and after, one over the other. The original leads and has the sound; the result follows its clock.
 
-import { $, clock, on, say } from "./common.js";
+import { $, API, call, clock, on, say } from "./common.js";
 
 const SEEK_SECONDS = 2;
 const MOST_DRIFT_SECONDS = 0.3;
@@ -21,12 +21,22 @@ export function show(kind, before, after, unplayable) {
   $("before").replaceChildren(pair[0]);
   $("after").replaceChildren(pair[1]);
   $("transport").hidden = kind === "image";
-  if (kind === "image") return pair.forEach((image, index) => (image.alt = index ? "After" : "Before"));
+  // A server that is down looks like a format that does not play. Once closed, the next `show` loads the files again.
+  const failed = async (maybeFormat) => {
+    const answers = await call("GET", `${API}/about`).catch(() => null);
+    if (!pair[0].isConnected) return;
+    if (!answers) close();
+    else if (maybeFormat) unplayable();
+  };
+  if (kind === "image") {
+    pair.forEach((image, index) => Object.assign(image, { alt: index ? "After" : "Before", onerror: () => failed(false) }));
+    return;
+  }
 
   [lead, follower] = pair;
   for (const video of pair) {
     Object.assign(video, { playsInline: true, preload: "auto" });
-    video.onerror = () => video.error.code !== MediaError.MEDIA_ERR_NETWORK && unplayable();
+    video.onerror = () => failed(video.error.code !== MediaError.MEDIA_ERR_NETWORK);
     video.onloadedmetadata = () => {
       if (!video.videoWidth) return unplayable(); // It has sound that plays, and a picture that does not.
       if (resumeAt) video.currentTime = resumeAt;

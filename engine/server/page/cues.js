@@ -1,64 +1,128 @@
 // The list of cues: to jump by, and to edit. Edits are saved as they are typed.
+// Only what changed is sent, so that two windows do not undo each other's work.
 
-import { $, call, clock, complain, fromTemplate, jobUrl, on, say } from "./common.js";
+import { $, call, clock, complain, fromTemplate, isOutage, jobUrl, on, say } from "./common.js";
 import * as compare from "./compare.js";
 
 const PAUSE_BEFORE_SAVING_MS = 600;
 const INTO_THE_FIRST_FRAME_SECONDS = 0.005;
+const BOTH_KEPT = "a cue was also changed in another window. Both versions are kept; remove one.";
 
-let job = null;
-let cues = null;
-let unsaved = false;
+// A sheet is a job with its `cues` as edited here, and their `base`: what the server last knew of them.
+let sheet = null;
+const unsaved = new Map();
+const cueOf = new WeakMap();
 let saving = Promise.resolve();
 let timer = 0;
 
-export async function open(next) {
-  await save();
-  [job, cues] = [next, null];
-  $("cues").replaceChildren();
-  say($("saved"), "");
-  const loaded = await call("GET", jobUrl(next, "/cues")).catch((error) => {
-    if (error.status !== 404) throw error;
-    return [];
-  });
-  if (job === next) draw(loaded);
+const key = ({ start, end, text }) => JSON.stringify([start, end, text]);
+const overlap = (one, other) => one.start < other.end && other.start < one.end;
+
+function without(cues, others) {
+  const keys = new Set(others.map(key));
+  return cues.filter((cue) => !keys.has(key(cue)));
 }
 
-/** Settles once all edits so far are on the server. */
-export function save() {
-  clearTimeout(timer);
-  saving = saving.catch(() => {}).then(async () => {
-    if (!unsaved) return;
-    unsaved = false;
-    try {
-      await call("PUT", jobUrl(job, "/cues"), cues);
-    } catch (error) {
-      unsaved = error.status !== 404;
-      say($("saved"), "Not saved");
-      throw error;
-    }
-    if (!unsaved) say($("saved"), "Saved");
-  });
+export function open(job) {
+  sheet = unsaved.get(job.id) ?? { job, cues: null, base: null, loading: false, status: "", problem: null };
+  report(sheet, sheet.status);
+  draw();
+  load(sheet).catch(complain);
+}
+
+/** Tries again what has failed. */
+export function resume() {
+  if (sheet) load(sheet).catch(complain);
+  for (const one of unsaved.values()) if (one.problem) saveLater(one);
+}
+
+/** Settles once all edits to the cues of `job` are on the server. */
+export function save(job) {
+  saving = saving.catch(() => {}).then(() => unsaved.has(job.id) && send(unsaved.get(job.id)));
   return saving;
 }
 
-function edited() {
-  unsaved = true;
-  say($("saved"), "Saving…");
-  clearTimeout(timer);
-  timer = setTimeout(() => save().catch(complain), PAUSE_BEFORE_SAVING_MS);
+async function load(one) {
+  if (one.cues || one.loading) return;
+  one.loading = true;
+  try {
+    take(one, await call("GET", jobUrl(one.job, "/cues")));
+  } catch (error) {
+    if (error.status === 404) return take(one, []);
+    one.loading = !isOutage(error);
+    throw error;
+  }
 }
 
-function draw(next) {
-  cues = next;
-  const rows = document.createDocumentFragment();
-  for (const cue of cues) rows.append(row(cue));
-  $("cues").replaceChildren(rows);
+function take(one, cues) {
+  Object.assign(one, { cues, base: structuredClone(cues) });
+  if (one === sheet) draw();
+}
+
+function report(one, status) {
+  one.status = status;
+  if (one === sheet) say($("saved"), status);
+}
+
+function edited() {
+  unsaved.set(sheet.job.id, sheet);
+  report(sheet, "Saving…");
+  clearTimeout(timer);
+  timer = setTimeout(() => unsaved.forEach(saveLater), PAUSE_BEFORE_SAVING_MS);
+}
+
+/** A refusal is shown once, however often it is repeated. */
+function saveLater(one) {
+  const known = one.problem;
+  save(one.job).catch((error) => {
+    if (isOutage(error)) complain(error);
+    else if (error.message !== known) complain(new Error(`${one.job.name}: the cues are not saved: ${error.message}`));
+  });
+}
+
+async function send(one) {
+  const sent = structuredClone(one.cues);
+  const changes = { remove: without(one.base, sent), add: without(sent, one.base) };
+  let stored;
+  try {
+    stored = await call("PATCH", jobUrl(one.job, "/cues"), changes);
+  } catch (error) {
+    if (error.status === 404) unsaved.delete(one.job.id);
+    one.problem = error.message;
+    report(one, "Not saved");
+    throw error;
+  }
+  Object.assign(one, { base: sent, problem: null });
+  const theirs = without(stored, sent);
+  if (theirs.some((cue) => changes.add.some((mine) => overlap(cue, mine)))) {
+    complain(new Error(`${one.job.name}: ${BOTH_KEPT}`));
+  }
+  if (one.cues.map(key).join() !== sent.map(key).join()) return; // Typed meanwhile, so another save follows.
+  const gone = new Set(without(one.cues, stored));
+  take(one, theirs.reduce(inserted, one.cues.filter((cue) => !gone.has(cue))));
+  unsaved.delete(one.job.id);
+  report(one, "Saved");
+}
+
+function inserted(cues, cue) {
+  return cues.toSpliced(cues.findLastIndex(({ start }) => start <= cue.start) + 1, 0, cue);
+}
+
+/** Rows that stay are not touched, as someone may be typing in one. */
+function draw() {
+  const [list, cues] = [$("cues"), new Set(sheet.cues)];
+  for (const item of [...list.children]) if (!cues.has(cueOf.get(item))) item.remove();
+  let next = list.firstElementChild;
+  for (const cue of cues) {
+    if (cueOf.get(next) === cue) next = next.nextElementSibling;
+    else list.insertBefore(row(cue), next);
+  }
   markShowing();
 }
 
 function row(cue) {
   const item = fromTemplate("cue-row");
+  cueOf.set(item, cue);
   const [jump, remove] = item.querySelectorAll("button");
   const [start, end] = item.querySelectorAll("input");
   const text = Object.assign(item.querySelector("textarea"), { value: cue.text });
@@ -87,7 +151,7 @@ function row(cue) {
   remove.onclick = (event) => {
     event.stopPropagation();
     (item.nextElementSibling?.querySelector("button") ?? $("add-cue")).focus();
-    cues.splice(cues.indexOf(cue), 1);
+    sheet.cues.splice(sheet.cues.indexOf(cue), 1);
     item.remove();
     edited();
   };
@@ -96,8 +160,8 @@ function row(cue) {
 
 function markShowing() {
   const [now, list] = [compare.time(), $("cues")];
-  [...list.children].forEach((item, index) => {
-    const showing = cues[index].start <= now && now < cues[index].end;
+  [...list.children].forEach((item) => {
+    const showing = cueOf.get(item).start <= now && now < cueOf.get(item).end;
     if (showing === item.classList.contains("showing")) return;
     item.classList.toggle("showing", showing);
     if (showing && !list.matches(":hover, :focus-within")) {
@@ -107,27 +171,29 @@ function markShowing() {
 }
 
 compare.events.addEventListener("time", markShowing);
-addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
+addEventListener("beforeunload", (event) => unsaved.size && event.preventDefault());
 
 on("add-cue", "click", () => {
-  if (!cues) return;
+  if (!sheet.cues) return;
   const cue = { start: compare.time(), end: compare.time() + 2, text: "" };
-  draw([...cues, cue].sort((one, other) => one.start - other.start));
-  $("cues").children[cues.indexOf(cue)].querySelector("textarea").focus();
+  sheet.cues = inserted(sheet.cues, cue);
+  draw();
+  $("cues").children[sheet.cues.indexOf(cue)].querySelector("textarea").focus();
   edited();
 });
 on("download-cues", "click", async () => {
-  await save();
+  const { job } = sheet;
+  await save(job);
   const href = jobUrl(job, `/subtitles?format=${$("format").value}`);
   Object.assign(document.createElement("a"), { href, download: "" }).click();
 });
 on("import", "click", () => $("cue-file").click());
 on("cue-file", "change", async () => {
-  const [[file], target] = [$("cue-file").files, job];
+  const [[file], target] = [$("cue-file").files, sheet.job];
   $("cue-file").value = "";
-  await save();
+  await save(target);
   const loaded = await call("PUT", jobUrl(target, "/subtitles"), file);
-  if (job !== target) return;
-  draw(loaded);
-  say($("saved"), "Saved");
+  if (sheet.job.id !== target.id) return;
+  take(sheet, loaded);
+  report(sheet, "Saved");
 });

@@ -35,6 +35,7 @@ async function refresh() {
     $("sign-in").close(); // Another tab may have signed in.
     if ($("alert-text").textContent === NO_ANSWER) $("alert").hidden = true;
     draw();
+    cues.resume();
   } finally {
     clearTimeout(timer);
     timer = setTimeout(() => refresh().catch(complain), jobs.some(isActive) ? BUSY_POLL_MS : IDLE_POLL_MS);
@@ -42,8 +43,9 @@ async function refresh() {
 }
 
 async function begin(task, body) {
-  await cues.save();
-  await call("POST", jobUrl(job, `/${task}`), body);
+  const target = job;
+  await cues.save(target);
+  await call("POST", jobUrl(target, `/${task}`), body);
   $("alert").hidden = true;
   await refresh();
 }
@@ -139,7 +141,7 @@ function drawResult(previous) {
 
   if (cuesOf !== job.id + job.summary.finished) {
     cuesOf = job.id + job.summary.finished;
-    cues.open(job).catch(complain);
+    cues.open(job);
   }
   say($("warnings"), job.warnings.join("\n"));
 }
@@ -218,7 +220,7 @@ on("cancel", "click", () => call("POST", jobUrl(job, "/cancel")).then(refresh));
 on("delete", "click", async () => {
   if (!confirm(`Delete ${job.name} and its results from the server?`)) return;
   const url = jobUrl(job);
-  await cues.save().catch(() => {});
+  await cues.save(job).catch(() => {});
   compare.close();
   await call("DELETE", url);
   await refresh();

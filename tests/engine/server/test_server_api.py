@@ -87,6 +87,15 @@ def test_edited_cues_are_downloaded_and_burned_in(api, subtitled, engine, tmp_pa
     assert [cue.text for cue in burned.cues] == ["Wohin gehen wir?"]
 
 
+def test_a_change_to_some_cues_leaves_the_rest_and_can_be_repeated(api, tiny):
+    job = api.submit(tiny, start=False)
+    one, two = api("PUT", f"{job}/cues", [{"start": n, "end": n + 1, "text": "old"} for n in (0, 1)]).json
+    for cue, text in ((two, "b"), (one, "a"), (one, "a")):
+        stored = api("PATCH", f"{job}/cues", {"remove": [cue], "add": [cue | {"text": text}]}).json
+    api("PATCH", f"{job}/cues", {"remove": stored, "add": [one | {"end": 0}]}, expect=422)
+    assert texts(api("GET", f"{job}/cues").json) == texts(stored) == ["a", "b"]
+
+
 def test_the_preview_follows_the_areas(api, subtitled):
     job = api.submit(subtitled, start=False)
     frame = api("GET", f"{job}/preview").json[0]

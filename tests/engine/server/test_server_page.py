@@ -5,7 +5,7 @@ import functools
 import http.server
 import shutil
 import threading
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pytest
 from support import clips
@@ -31,6 +31,21 @@ def browser():
 @pytest.fixture(scope="module")
 def subtitled(tmp_path_factory):
     return film(tmp_path_factory.mktemp("film") / "film.mp4")
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    return clips.make(tmp_path_factory.mktemp("tiny") / "tiny.mp4", size="64x48", seconds=0.2)
+
+
+def job_with_cues(api, video, name, *texts):
+    api.finished(job := api.submit(video, name=name))
+    api("PUT", f"{job}/cues", [{"start": n, "end": n + 1, "text": text} for n, text in enumerate(texts)])
+    return job
+
+
+def stored(api, job):
+    return [cue["text"] for cue in api("GET", f"{job}/cues").json]
 
 
 @contextmanager
@@ -185,6 +200,62 @@ def test_an_area_keeps_its_times_when_the_page_cleans_again(browser, engine, sub
             with page.expect_response("**/clean"):
                 button(page, "Remove the subtitles").click()
         assert api.finished(job)["options"]["erase"] == [area]
+
+
+def test_an_edit_outlasts_a_stopped_server_and_stays_with_its_job(browser, engine, tiny, tmp_path):
+    with ExitStack() as running:
+        api = running.enter_context(server(engine, tmp_path))
+        one, other = (job_with_cues(api, tiny, f"{name}.mp4", name) for name in ("one", "other"))
+        api.submit(tiny, name="new.mp4", start=False)
+        with visiting(browser, api.link) as page:
+            text = page.get_by_label("Text", exact=True)
+            page.get_by_title("one.mp4").click()
+            expect(text).to_have_value("one")
+            running.close()
+            text.fill("edited")
+            expect(page.locator("#saved")).to_have_text("Not saved")
+            page.get_by_title("new.mp4").click()
+            expect(page.locator("#verdict")).to_contain_text("does not answer")
+            page.get_by_title("other.mp4").click()
+            expect(page.locator("#name")).to_have_text("other.mp4")
+            assert text.count() == 0
+
+            with server(engine, tmp_path, port=int(api.url.rpartition(":")[2])) as api:
+                with page.expect_response(lambda answer: answer.request.method == "PATCH" and answer.ok):
+                    page.goto(api.link)
+                expect(text).to_have_value("other")
+                until(page, f"{VIDEOS}.filter(video => video.videoWidth).length === 2")
+                for notice in ("#alert", "#sign-in", "#saved", "#copy-note"):
+                    expect(page.locator(notice)).to_be_hidden()
+                text.fill("edited too")
+                expect(page.locator("#saved")).to_have_text("Saved")
+                assert (stored(api, one), stored(api, other)) == (["edited"], ["edited too"])
+                page.get_by_title("new.mp4").click()
+                expect(page.locator("#verdict")).to_contain_text("No subtitles")
+
+
+def test_two_windows_keep_each_others_edits(browser, engine, tiny, tmp_path):
+    def edit(page, index, text):
+        page.locator("#cues textarea").nth(index).fill(text)
+        expect(page.locator("#saved")).to_have_text("Saved")
+        expect(page.locator("#cues textarea:focus")).to_have_value(text)
+
+    with server(engine, tmp_path) as api, ExitStack() as windows:
+        job = job_with_cues(api, tiny, "a.mp4", "one", "two")
+        left, right = (windows.enter_context(visiting(browser, api.link)) for _ in range(2))
+        for page in (left, right):
+            page.locator("#jobs a").click()
+            expect(page.locator("#cues textarea")).to_have_count(2)
+        edit(left, 0, "left")
+        edit(right, 1, "right")
+        assert stored(api, job) == ["left", "right"]
+        expect(right.locator("#cues textarea").first).to_have_value("left")
+        expect(right.locator("#alert")).to_be_hidden()
+
+        edit(left, 1, "the same cue")
+        expect(left.locator("#alert")).to_contain_text("another window")
+        expect(left.locator("#cues textarea")).to_have_count(3)
+        assert stored(api, job) == ["left", "right", "the same cue"]
 
 
 def test_another_site_can_link_to_the_page_and_do_nothing_else(browser, engine, subtitled, tmp_path):
