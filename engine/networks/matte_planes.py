@@ -21,23 +21,17 @@ class Appearances:
 
     def __init__(self, first: np.ndarray, before: np.ndarray | None) -> None:
         self._total, self._least, self._most = first.copy(), first.copy(), first.copy()
-        self._last, self.count, self._slopes = first, 1, _slopes(first)
+        self._last, self.count = first, 1
         self._changes = [None if before is None else first - before, None]
 
     def add(self, packed: np.ndarray) -> None:
         self._total += packed
-        self._slopes += _slopes(packed)
         np.minimum(self._least, packed, out=self._least)
         np.maximum(self._most, packed, out=self._most)
         self._last, self.count = packed, self.count + 1
 
     def end(self, after: np.ndarray) -> None:
         self._changes[1] = self._last - after
-
-    @property
-    def slopes(self) -> np.ndarray:
-        """The mean difference between each cell's diagonal neighbours."""
-        return self._slopes / self.count
 
     @property
     def swing(self) -> np.ndarray:
@@ -56,10 +50,6 @@ class Appearances:
             cv2.resize(mask.astype(np.float32), mean.shape[:0:-1], interpolation=cv2.INTER_AREA), (3, 3)
         )
         return planes
-
-
-def _slopes(packed: np.ndarray) -> np.ndarray:
-    return (np.abs(packed[0] - packed[3]) + np.abs(packed[1] - packed[2])) / 2
 
 
 def _eased(change: np.ndarray) -> np.ndarray:

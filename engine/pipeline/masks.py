@@ -46,6 +46,11 @@ def narrowed(mask: np.ndarray, radius: float) -> np.ndarray:
     return ~widened(~mask, radius)
 
 
+def distances(mask: np.ndarray) -> np.ndarray:
+    """From each pixel to the nearest of the mask's."""
+    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 3)
+
+
 def rectangle(box: Box, patch: Box) -> np.ndarray:
     mask = np.zeros((patch.height, patch.width), bool)
     if (shared := box & patch).area:

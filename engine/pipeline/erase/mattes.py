@@ -27,7 +27,7 @@ class Mattes:
         last, known = self._slots[:1], self._present
         self._slots, self._present = slots, {}
         for look in filter(self._is_drawn, slots[0].erased):
-            study = self._present[look.mask] = known.get(look.mask) or self._study(look)
+            study = self._present[look.mask] = known.get(look.mask) or self._finished(look) or self._study(look)
             study.go_on(look, past if last and study.is_clear_in(last[0]) else None, slots)
         if self._present.keys() != known.keys():
             coming = {look.mask for slot in slots[1:] for look in slot.erased}
@@ -47,6 +47,11 @@ class Mattes:
         before = slots[first - 1]
         study.go_on(look, before.frame.picture if study.is_clear_in(before) else None, slots[first:])
         return study
+
+    def _finished(self, look: Look) -> Study | None:
+        """A preview that had only the look's first frames in view is no good for the rest."""
+        preview = self._previews.get(look.mask)
+        return preview if preview and preview.has_seen_end else None
 
     def _is_drawn(self, look: Look) -> bool:
         """A mask without a picture is a rectangle that someone wants erased whole."""

@@ -16,8 +16,9 @@ from unburn.networks.matte_planes import Appearances, matte_of
 
 from ..frame import Slot
 from ..geometry import thickness
-from ..masks import extent, pixels_of, rectangle, widened
+from ..masks import distances, extent, pixels_of, rectangle, widened
 from ..plan.overlays import Look
+from .amendments import overlooked, plain_ground, slopes_of
 from .matte import Matte, reach_of, solid_matte
 
 _FRAMES_SEEN = 9
@@ -28,15 +29,8 @@ _THICKEST = 90
 _STRAY = 0.4
 """In thicknesses: how far from the plan's mask a shadow or a glow may lie."""
 _MARGIN = 0.05
-_SMOOTH = 0.9
-"""In 8-bit levels between diagonal neighbours."""
 _RIM_OPACITY = 10
 """Of 255: just enough to count as hidden."""
-_OVERLOOKED = 0.15
-"""Where the plan's mask goes this far beyond the matte, the network has overlooked something, and the mask counts."""
-_STEADY, _MISSED_SHARE = 20, 0.03
-_BLOCK = 0.4
-"""A part of the mask with room for a disc of this radius may be a box or a highlight."""
 
 
 class Study:
@@ -55,7 +49,8 @@ class Study:
         self._patch = Box(around.left, around.top, around.left + at_origin.right, around.top + at_origin.bottom)
         self._appearances: Appearances | None = None
         self._since = self._until = -np.inf
-        self._is_over = self._has_seen_fade = False
+        self._slopes: list[np.ndarray] = []
+        self._is_over = self._has_seen_fade = self.has_seen_end = False
         self.matte = solid_matte(look.mask, reach_of(look))
 
     def go_on(self, look: Look, before: Picture | None, slots: Sequence[Slot]) -> None:
@@ -68,23 +63,25 @@ class Study:
         if not fresh:
             if self._appearances is None and not self._has_seen_fade:
                 self._has_seen_fade = True
-                self._ask(Appearances(self._packed(shown[-1].picture), None), slots[0].kept)
+                packed = self._packed(shown[-1].picture)
+                self._ask(Appearances(packed, None), slopes_of(packed), slots[0].kept)
             return
         if self._appearances and fresh[-1].time - self._since < max(_FIRST_WAIT, 4 * (self._until - self._since)):
             return
-        pictures = (self._packed(frame.picture) for frame in fresh[:: 1 + len(fresh) // _FRAMES_SEEN])
+        pictures = [self._packed(frame.picture) for frame in fresh[:: 1 + len(fresh) // _FRAMES_SEEN]]
+        self._slopes += map(slopes_of, pictures)
         if self._appearances is None:
-            self._appearances = Appearances(next(pictures), None if before is None else self._packed(before))
+            self._appearances = Appearances(pictures.pop(0), None if before is None else self._packed(before))
             self._since = fresh[0].time
         for packed in pictures:
             self._appearances.add(packed)
         after = slots[len(shown) : len(shown) + 1]
         if after and after[0].shot == slots[0].shot and self.is_clear_in(after[0]):
             self._appearances.end(self._packed(after[0].frame.picture))
-        self._ask(self._appearances, slots[0].kept)
-        self._until, self._is_over = fresh[-1].time, bool(after) or self._appearances.count >= _FRAMES_SEEN - 1
-        if self._is_over:
-            self._appearances = None
+        self._ask(self._appearances, np.mean(self._slopes, 0), slots[0].kept)
+        self._until, self.has_seen_end = fresh[-1].time, bool(after)
+        if after or self._appearances.count >= _FRAMES_SEEN - 1:
+            self._is_over, self._appearances, self._slopes = True, None, []
 
     def is_clear_in(self, slot: Slot) -> bool:
         """Text that goes on into another look would pass for scenery, and the errors of its fill for an overlay."""
@@ -103,51 +100,26 @@ class Study:
         )
         return np.stack((*phases(luma), u, v)) / np.float32(255)
 
-    def _ask(self, appearances: Appearances, kept: Sequence[Look]) -> None:
-        kernels, patch, unit = self._kernels, self._patch, thickness(self._look.box)
-        rough = self._look.mask.over(patch)
-        planes = appearances.planes(rough)[None]
-        source = kernels.zeros(planes.shape, np.float32)
-        answer = kernels.zeros((1, MATTE_LAYERS, *planes.shape[2:]), np.float32)
-        kernels.upload(planes, source)
+    def _layers(self, planes: np.ndarray) -> np.ndarray:
+        kernels, size = self._kernels, (self._patch.width, self._patch.height)
+        source = kernels.zeros((1, *planes.shape), np.float32)
+        answer = kernels.zeros((1, MATTE_LAYERS, *planes.shape[1:]), np.float32)
+        kernels.upload(planes[None], source)
         self._network.bind(kernels, source, (answer,))()
         quartets = np.split(np.rint(255 * matte_of(kernels.download(answer)[0])).astype(np.uint8), 2)
-        layers = np.stack([cv2.resize(unpacked(four), (patch.width, patch.height)) for four in quartets])
-        layers *= _distances(rough) <= _STRAY * unit
+        return np.stack([cv2.resize(unpacked(four), size) for four in quartets])
+
+    def _ask(self, appearances: Appearances, slopes: np.ndarray, kept: Sequence[Look]) -> None:
+        patch, unit = self._patch, thickness(self._look.box)
+        rough, margin = self._look.mask.over(patch), max(2, round(_MARGIN * unit))
+        layers = self._layers(appearances.planes(rough)) * (distances(rough) <= _STRAY * unit)
         for other in kept:
             layers *= rough | ~other.mask.over(patch)
-        steady = cv2.resize(unpacked(appearances.swing), (patch.width, patch.height)) < _STEADY / 255
-        layers[:, widened(_overlooked(rough, layers[0] > 255 * REACHED, steady, unit), reach_of(self._look))] = 255
+        missed = overlooked(rough, layers[0] > 255 * REACHED, unpacked(appearances.swing), unit)
         # The network has learnt from no text that the picture's edge cuts off.
-        layers[
-            :, widened(rough, 1) & ~rectangle(self._picture.grown(-_MARGIN * unit - 2, -_MARGIN * unit - 2), patch)
-        ] = 255
-        margin = max(2, round(_MARGIN * unit))
+        cut_off = widened(rough, 1) & ~rectangle(self._picture.grown(-_MARGIN * unit - 2, -_MARGIN * unit - 2), patch)
+        layers[:, widened(missed, reach_of(self._look)) | cut_off] = 255
         rim = widened(layers[0] > 255 * REACHED, margin)
-        np.maximum(layers[1], _RIM_OPACITY, out=layers[1], where=rim & _is_smooth(appearances.slopes, rim, unit))
+        np.maximum(layers[1], _RIM_OPACITY, out=layers[1], where=rim & plain_ground(slopes, rim, unit))
         area = extent(layers[0] > 255 * REACHED, patch).grown(margin, margin) & patch & self._picture
         self.matte = Matte(area, layers[(..., *area.relative_to(patch).slices)].copy(), margin)
-
-
-def _overlooked(rough: np.ndarray, reached: np.ndarray, steady: np.ndarray, unit: int) -> np.ndarray:
-    """Scenery that a detector took for strokes changes, and strokes do not. A highlight does, but is a block."""
-    far = rough & (_distances(reached) > _OVERLOOKED * unit)
-    if not far.any():
-        return far
-    cores = _distances(~np.pad(rough, 1))[1:-1, 1:-1] > _BLOCK * unit
-    blocks = cv2.connectedComponents((_distances(cores) <= _BLOCK * unit).view(np.uint8))[1]
-    missed = np.bincount(blocks.ravel(), far.ravel()) > _MISSED_SHARE * np.bincount(blocks.ravel())
-    in_blocks = missed[blocks] & (blocks > 0)
-    return rough & ((_distances(far & steady) <= _OVERLOOKED * unit) | (_distances(in_blocks) <= _BLOCK * unit))
-
-
-def _is_smooth(slopes: np.ndarray, covered: np.ndarray, unit: int) -> np.ndarray:
-    """Where the ground around is so plain that the rim of the strokes has more ringing than picture to show."""
-    clear = cv2.resize((~covered).astype(np.float32), slopes.shape[::-1], interpolation=cv2.INTER_AREA) > 0.99
-    side = max(3, round(unit * len(slopes) / len(covered)))
-    total, share = (cv2.blur(plane.astype(np.float32), (2 * side, 2 * side)) for plane in (slopes * clear, clear))
-    return cv2.resize(total - _SMOOTH / 255 * share, covered.shape[::-1]) < 0
-
-
-def _distances(mask: np.ndarray) -> np.ndarray:
-    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 3)

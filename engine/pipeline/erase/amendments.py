@@ -1,0 +1,45 @@
+"""What is hidden besides what the matte network finds. A pixel too many costs little, and one too few shows."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from ..masks import distances
+
+_OVERLOOKED = 0.15
+"""In the line's thicknesses: where the plan's mask goes this far beyond the matte, the mask may count."""
+_STEADY = 20 / 255
+"""The most that a codec makes an opaque pixel vary."""
+_BLOCK = 0.4
+"""A part of the mask with room for a disc of this radius may be a box or a highlight, or only bold letters."""
+_MISSED_SHARE = 0.03
+_SMOOTH = 0.9 / 255
+"""Between diagonal neighbours."""
+
+
+def overlooked(rough: np.ndarray, reached: np.ndarray, swing: np.ndarray, unit: int) -> np.ndarray:
+    """Of the plan's mask. Strokes are steady, and scenery that a detector took for them seldom is. A highlight moves,
+    but is a block."""
+    far = rough & (distances(reached) > _OVERLOOKED * unit)
+    if not far.any():
+        return far
+    strokes = far & (cv2.resize(swing, rough.shape[::-1]) < _STEADY)
+    cores = distances(~np.pad(rough, 1))[1:-1, 1:-1] > _BLOCK * unit
+    labels = cv2.connectedComponents((distances(cores) <= _BLOCK * unit).view(np.uint8))[1].astype(np.intp)
+    is_missed = np.bincount(labels.ravel(), far.ravel()) > _MISSED_SHARE * np.bincount(labels.ravel())
+    blocks = is_missed[labels] & (labels > 0)
+    return rough & ((distances(strokes) <= _OVERLOOKED * unit) | (distances(blocks) <= _BLOCK * unit))
+
+
+def slopes_of(packed: np.ndarray) -> np.ndarray:
+    """The mean difference between each cell's diagonal neighbours."""
+    return (np.abs(packed[0] - packed[3]) + np.abs(packed[1] - packed[2])) / 2
+
+
+def plain_ground(slopes: np.ndarray, covered: np.ndarray, unit: int) -> np.ndarray:
+    """Where the ground around is so plain that the rim of the strokes has more ringing than picture to show."""
+    clear = cv2.resize((~covered).astype(np.float32), slopes.shape[::-1], interpolation=cv2.INTER_AREA) > 0.99
+    side = max(3, round(unit * len(slopes) / len(covered)))
+    total, share = (cv2.blur(plane.astype(np.float32), (2 * side, 2 * side)) for plane in (slopes * clear, clear))
+    return cv2.resize(total - _SMOOTH * share, covered.shape[::-1]) < 0
