@@ -20,6 +20,7 @@ from unburn.media.spans import Span
 from unburn.pipeline.erase.interface import Effort
 from unburn.pipeline.options import stream_options
 from unburn.pipeline.plan.file import read_plan
+from unburn.urls import refuse_urls
 
 
 def run(
@@ -57,6 +58,7 @@ def run(
     from it stops the run. Raises `UsageError` for an input or option that cannot be used, and `UnburnError` when the
     work fails; either way, no output is left behind.
     """
+    refuse_urls(path, output, subtitles, replace, font, plan)
     if is_batch([path]):
         raise UsageError(f"{path}: is a folder; call run for each file in it, with one engine")
     if engine and reader is not None:
@@ -94,6 +96,7 @@ def scan(
 
     The options and errors are those of `run`, which obeys the plan, edited or not, if it is passed as `plan`.
     """
+    refuse_urls(path, output)
     span = Span(start, math.inf if end is None else end)
     options = RunOptions(stream_options(regions, (), keep, remove), span=span, overwrite=overwrite)
     return scan_file(

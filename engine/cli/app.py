@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Annotated, Any
 
 import typer
+
+from unburn.urls import refuse_urls
 
 from .bench import bench
 from .calibrate import calibrate
@@ -37,6 +41,20 @@ def _unburn(
     ] = False,
 ) -> None:
     """Turn a video with burned-in subtitles into a clean video and a subtitle file."""
+
+
+def refuse_stray_urls(arguments: Sequence[str]) -> None:
+    """Before the parser, whose own messages repeat a value."""
+    is_live, taking_values = "live" in arguments[:1], set[str]()
+    if is_live:
+        commands: Any = typer.main.get_command(app)
+        options = (option for option in commands.commands["live"].params if not getattr(option, "is_flag", True))
+        taking_values = {name for option in options for name in option.opts}
+    for before, word in pairwise(["", *arguments]):
+        if word.startswith("-"):
+            refuse_urls(word.partition("=")[2] if word.startswith("--") else word[2:])
+        elif not is_live or before in taking_values:
+            refuse_urls(word)
 
 
 for command in (run, scan, live, preview, text, serve, doctor, export, calibrate):

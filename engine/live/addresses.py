@@ -91,7 +91,7 @@ def _source(text: str | os.PathLike[str]) -> Address:
         driver, _, device = rest.partition(":")
         if not (driver and device):
             raise UsageError("Write a capture device as device:DRIVER:NAME, as in device:avfoundation:0")
-        return Address("device", name, device, driver)
+        return Address("device", f"device:{driver}:***" if "://" in device else name, device, driver)
     if isinstance(text, str) and _is_url(text):
         return _network(text, _SOURCE_SCHEMES, "source")
     path = Path(name).absolute()

@@ -22,6 +22,7 @@ from unburn.media.source import Source, check_size
 from unburn.media.spans import Span
 from unburn.media.stills import Still, is_image
 from unburn.media.upright import upright_frames
+from unburn.urls import refuse_urls
 
 from .found import FoundText, Stay, TextLine
 from .layout import blocks_of
@@ -54,6 +55,7 @@ def read_text(
         raise UsageError(f"The interval is {interval:g}; give seconds from 0, for every frame, to {LONGEST_INTERVAL:g}")
     if isinstance(source, np.ndarray):
         return _in_picture(None, _as_picture(source), engine or Engine())
+    refuse_urls(source)
     path = Path(source)
     if is_image(path):
         return _in_picture(path, _as_picture(opaque_rgb(path)), engine or Engine())
