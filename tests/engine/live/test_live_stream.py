@@ -179,20 +179,37 @@ def test_hls_has_a_subtitle_rendition_cut_like_the_video(stream, talk, tmp_path)
     assert len(times) == 30 and live.frames_with_text(folder / "index.m3u8") == []
     cues = [cue for name in text if name.endswith(".vtt") for cue in pysubs2.load(folder / name)]
     assert [cue.text for cue in cues] == [live.CUES[0][2]] * 2 + [live.CUES[1][2]] * 2
-    edges = [times[index] for index in (4, 10, 14, 20, 24)]
-    assert np.allclose([(cue.start / 1000, cue.end / 1000) for cue in cues], list(pairwise(edges)), atol=0.002)
+    whole = [(times[first], times[last]) for first, last, _ in live.CUES for _segment in range(2)]
+    assert np.allclose([(cue.start / 1000, cue.end / 1000) for cue in cues], whole, atol=0.002)
+
+
+def test_hls_cuts_a_cue_too_long_to_wait_for_into_pieces_that_follow_on(stream, tmp_path):
+    clip = clips.make_subtitled(tmp_path / "long.ts", [(2, 45, "Still here.")], range(0, 5000, 100))
+    stream(clip.read_bytes(), tmp_path / "hls", keyframe_interval=1)
+    spans = sorted({(cue.start, cue.end) for path in tmp_path.glob("hls/*.vtt") for cue in pysubs2.load(path)})
+    assert len(spans) > 1 and all(one[1] == other[0] for one, other in pairwise(spans))
+    assert (spans[0][0], spans[-1][1]) == (200, 4500)
+
+
+@pytest.mark.parametrize(("interval", "target"), [(0.4, 1), (2.4, 3)])
+def test_hls_playlists_agree(stream, tmp_path, interval, target):
+    stream(live.plain(tmp_path / "in.ts", seconds=3).read_bytes(), tmp_path / "hls", keyframe_interval=interval)
+    video, text = ((tmp_path / f"hls/index-{kind}.m3u8").read_text() for kind in ("video", "text"))
+    assert f"TARGETDURATION:{target}\n" in video and f"TARGETDURATION:{target}\n" in text
+    assert len(clips.frames(tmp_path / "hls/index.m3u8")) == 30
 
 
 def test_hls_keeps_a_bounded_number_of_files_and_only_replaces_its_own(stream, tmp_path):
-    data, folder = live.plain(tmp_path / "in.ts", seconds=6).read_bytes(), tmp_path / "hls"
-    stream(data, folder, keyframe_interval=0.1)
-    assert len(clips.names(folder)) <= 3 + 2 * 22
+    data, folder = live.plain(tmp_path / "in.ts", seconds=8).read_bytes(), tmp_path / "hls"
+    stream(data, folder, keyframe_interval=0.2)
+    assert len(clips.names(folder)) <= 3 + 2 * 32
+    assert (folder / "index-video.m3u8").read_text().count("#EXTINF") == 15, "three target durations"
     (folder / "index.html").write_text("mine")
     with pytest.raises(unburn.UsageError, match="already exists"):
         stream(data, folder)
     stream(data, folder, read=False, overwrite=True)
     assert clips.names(folder) == [
-        *(f"index-video-{n}.ts" for n in range(3)),
+        *(f"index-video-{n}.ts" for n in range(4)),
         "index-video.m3u8",
         "index.html",
         "index.m3u8",
