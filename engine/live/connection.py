@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import threading
 import time
+import warnings
 from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import av
 from av.container import InputContainer
@@ -20,6 +21,7 @@ from .addresses import Address, is_multicast
 from .options import LiveOptions
 from .packets import seconds_of
 from .retry import PEER_ERRORS, Gone
+from .rtmp import Publisher
 
 _PROBE_MICROSECONDS = 2_000_000
 _MOST_PROBE_PACKETS = 5000
@@ -40,14 +42,16 @@ class Arrival(NamedTuple):
 
 
 class Connection:
-    def __init__(self, address: Address, options: LiveOptions, played: deque[object]) -> None:
+    def __init__(
+        self, address: Address, options: LiveOptions, played: deque[object], publisher: Publisher | None
+    ) -> None:
         """`played` marks the last keyframes of a playlist, which a new connection to it may be served again."""
-        self._played = played
+        self._played, self._publisher = played, publisher
         self.abandoned = threading.Event()
         """Set by whoever finds that the packets no longer give pictures."""
         self.finished_with = threading.Event()
         """Set once nothing uses the streams any more, so that it may be closed."""
-        self.container = _open(address, options)
+        self.container = _open(address, options, publisher)
         try:
             videos = [
                 stream for stream in self.container.streams.video if not is_cover(stream) and stream.codec_context
@@ -76,6 +80,8 @@ class Connection:
     def close(self) -> None:
         self._packets.close()
         self.container.close()
+        if self._publisher:
+            self._publisher.close()
 
     def _keep_one_variant(self) -> None:
         def variant(stream: av.stream.Stream) -> str | None:
@@ -159,6 +165,8 @@ class Connection:
                     ):
                         packet.pts = packet.dts
                     yield packet
+                if self._publisher and self._publisher.failure:
+                    raise self._publisher.failure
                 return
             except av.InvalidDataError:
                 failures += 1
@@ -166,13 +174,13 @@ class Connection:
                     raise
 
 
-def _open(address: Address, options: LiveOptions) -> InputContainer:
+def _open(address: Address, options: LiveOptions, publisher: Publisher | None) -> InputContainer:
     microseconds = str(round(options.timeout * 1e6))
     settings = {"analyzeduration": str(_PROBE_MICROSECONDS)}
     # What waits for a sender is limited by silence alone: a deadline could strike just as the sender starts.
     opening: float | None = None
     reading: float | None = options.timeout
-    if address.kind == "pipe":
+    if publisher or address.kind == "pipe":
         reading = None
     elif address.listens:
         settings |= {"listen": "1", "rw_timeout": microseconds}
@@ -183,14 +191,17 @@ def _open(address: Address, options: LiveOptions) -> InputContainer:
             settings["localaddr"] = address.host  # Or FFmpeg would listen on every interface.
     elif address.kind in ("hls", "http"):
         opening = reading = options.timeout + _SEGMENT_SECONDS
+        settings["http_persistent"] = "0"  # Or FFmpeg 9.1 aborts the process when a segment is refused.
+        warnings.filterwarnings("ignore", r"[^{]*\{'http_persistent': '0'\}")  # Only a playlist has a use for it.
     else:
         opening = 2 * options.timeout + _PROBE_MICROSECONDS / 1e6
     if address.kind == "rtsp":
         settings |= {"rtsp_transport": "tcp", "timeout": microseconds}
+    source: Any = publisher or address.url
     return av.open(
-        address.url,
+        source,
         "r",
-        address.format,
+        "flv" if publisher else address.format,
         container_options=settings | dict(options.source_options),
         timeout=(opening, reading),
         **KEEP_TAG_BYTES,

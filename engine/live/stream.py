@@ -19,6 +19,7 @@ from unburn.media.devices import Codecs
 from unburn.media.threads import consuming, producing
 from unburn.networks.warm_up import warm_up
 from unburn.pipeline.options import effort_for, stream_options
+from unburn.urls import refuse_urls
 
 from .addresses import sink_address, source_address
 from .cleaning import Cleaning
@@ -62,6 +63,7 @@ class LiveStream:
         on_frame: Callable[[FrameTimes], None] | None = None,
         **changes: Any,
     ) -> None:
+        refuse_urls(subtitles, *(end for end in (source, sink) if not isinstance(end, str)))
         self.name, self.stats = name, LiveStats()
         self.error: Exception | None = None
         self._options = options = replace(options or LiveOptions(), **changes)
@@ -165,7 +167,7 @@ class LiveStream:
         options, stats, journal, codecs = self._options, self.stats, self._journal, Codecs(engine.backend)
         warm_up(engine.backend)  # Now, or the first subtitle would wait for it.
         decoded = Decoding(codecs, self.sink.format or "", options, stats, journal).run(self._receiver.items())
-        sender = Sender(self.sink, options, stats, journal)
+        sender = Sender(self.sink, options, stats, journal, self._receiver.stopped)
         with (
             closing(decoded),
             engine.stream(self._work) as stream,
