@@ -5,7 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from ..masks import distances
+from ..masks import distances, narrowed, widened
 
 _OVERLOOKED = 0.15
 """In the line's thicknesses: where the plan's mask goes this far beyond the matte, the mask may count."""
@@ -13,7 +13,7 @@ _STEADY = 20 / 255
 """The most that a codec makes an opaque pixel vary."""
 _BLOCK = 0.4
 """A part of the mask with room for a disc of this radius may be a box or a highlight, or only bold letters."""
-_MISSED_SHARE = 0.03
+_MISSED_SHARE, _GAP = 0.03, 0.2
 _SMOOTH = 0.9 / 255
 """Between diagonal neighbours."""
 
@@ -29,7 +29,10 @@ def overlooked(rough: np.ndarray, reached: np.ndarray, swing: np.ndarray, unit: 
     labels = cv2.connectedComponents((distances(cores) <= _BLOCK * unit).view(np.uint8))[1].astype(np.intp)
     is_missed = np.bincount(labels.ravel(), far.ravel()) > _MISSED_SHARE * np.bincount(labels.ravel())
     blocks = is_missed[labels] & (labels > 0)
-    return rough & ((distances(strokes) <= _OVERLOOKED * unit) | (distances(blocks) <= _BLOCK * unit))
+    in_blocks = rough & (distances(blocks) <= _BLOCK * unit)
+    # Closed, since even a speck of a highlight's colour would spread through the fill.
+    closed = narrowed(widened(in_blocks, _GAP * unit), _GAP * unit)
+    return closed | (rough & (distances(strokes) <= _OVERLOOKED * unit))
 
 
 def slopes_of(packed: np.ndarray) -> np.ndarray:

@@ -34,5 +34,10 @@ def test_a_highlight_is_hidden_although_it_comes_and_goes():
     assert hidden(STROKES, BLOCK, restless=True)[BLOCK].mean() > 0.9
 
 
+def test_a_gap_in_the_mask_of_a_highlight_is_closed():
+    gap = mask(np.s_[30:50, 340:348])
+    assert hidden(STROKES, BLOCK & ~gap, restless=True)[gap].all()
+
+
 def test_a_blot_on_bold_letters_does_not_make_a_block_of_them():
     assert not hidden(BOLD_LINE, mask(np.s_[72:82, 100:108]), restless=True).any()
