@@ -51,6 +51,8 @@ def refuse_stray_urls(arguments: Sequence[str]) -> None:
         options = (option for option in commands.commands["live"].params if not getattr(option, "is_flag", True))
         taking_values = {name for option in options for name in option.opts}
     for before, word in pairwise(["", *arguments]):
+        if "--cluster" in (before, word.partition("=")[0]):
+            continue  # Ray's own addresses are URLs, so that option says what to write instead.
         if word.startswith("-"):
             refuse_urls(word.partition("=")[2] if word.startswith("--") else word[2:])
         elif not is_live or before in taking_values:

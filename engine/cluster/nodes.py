@@ -116,7 +116,7 @@ def _reach(address: str) -> str:
     """The host, once it has answered: Ray would keep trying a wrong address for minutes."""
     match = _ADDRESS.fullmatch(address)
     if not match or not 0 < int(match["port"]) < 65536:
-        raise UsageError(f"--cluster {address}: write local, or the head node's HOST:PORT, as in 10.0.0.5:6379")
+        raise UsageError("--cluster: write local, or the head node's HOST:PORT, as in 10.0.0.5:6379")
     host = match["ipv6"] or match["host"]
     try:
         socket.create_connection((host, int(match["port"])), _CONNECT_SECONDS).close()

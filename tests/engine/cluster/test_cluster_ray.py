@@ -153,13 +153,14 @@ def test_wrong_cluster_options_are_refused(film, tmp_path, capsys):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         refusals = {
-            ("--cluster", "ray://127.0.0.1:10001"): "write local, or the head node's HOST:PORT",
+            ("--cluster", "ray://me:secret@127.0.0.1:10001"): "write local, or the head node's HOST:PORT",
             ("--cluster", f"127.0.0.1:{deaf.getsockname()[1]}"): "no Ray cluster answers",
             ("--part-length", "60"): "goes with --cluster",
         }
         for options, message in refusals.items():
             assert main(["run", str(film), "-o", str(tmp_path), *options]) == 2
-            assert message in capsys.readouterr().err
+            assert message in (said := capsys.readouterr().err)
+            assert "secret" not in said
     assert clips.names(tmp_path) == []
 
 
