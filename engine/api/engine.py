@@ -13,6 +13,7 @@ from unburn.networks.batching import batched
 from unburn.pipeline.erase.interface import Effort
 from unburn.pipeline.options import StreamOptions, effort_for, stream_options
 from unburn.pipeline.stream import Stream
+from unburn.urls import refuse_urls
 
 if TYPE_CHECKING:
     from unburn.api.frame_formats import Format
@@ -28,6 +29,7 @@ class Engine:
         reader: str | Path | None = None,
     ) -> None:
         """`reader` names a PP-OCR recogniser, or its folder, to read with instead of the built-in one."""
+        refuse_urls(models, reader)
         self.backend = open_backend(device, precision, models, reader=reader)
 
     def batched(self, streams: int, wait_ms: float | None = None) -> Engine:
@@ -65,5 +67,6 @@ class Engine:
         from unburn.api.frames import Cleaner, check_options
 
         check_options(format, delay, clean, read)
+        refuse_urls(erase)
         options = stream_options(regions, erase, keep, remove, clean=clean, read=read, effort=effort_for(effort, delay))
         return Cleaner(self.stream(replace(options, delay=delay)), format, in_place)

@@ -67,6 +67,7 @@ class LiveStream:
         self.name, self.stats = name, LiveStats()
         self.error: Exception | None = None
         self._options = options = replace(options or LiveOptions(), **changes)
+        refuse_urls(options.erase)
         self.source, self.sink = source_address(source, options.listen), sink_address(sink)
         self.subtitles = None if subtitles is None else Path(subtitles).absolute()
         reads = options.read and bool(subtitles or on_cue or self.sink.kind == "hls")
