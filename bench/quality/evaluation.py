@@ -12,6 +12,7 @@ from unburn.errors import UsageError
 from unburn.jobs.paths import PathLike
 from unburn.media.stills import is_image
 from unburn.text.found import Kind
+from unburn.urls import refuse_urls
 
 from .detection_scores import DetectionScores, Rules, score_detections
 from .text_scores import TextScores, score_text
@@ -31,6 +32,7 @@ def evaluate(
     truth: PathLike,
     *,
     burned: PathLike | None = None,
+    encoding: str | None = None,
     tolerance: float | None = None,
     kind: str | None = None,
     readability: int | None = None,
@@ -39,6 +41,7 @@ def evaluate(
 
     The options are those of `unburn eval`. Raises `UsageError` for a file or an option that cannot be used.
     """
+    refuse_urls(result, truth, burned)
     result, truth, burned = Path(result), Path(truth), None if burned is None else Path(burned)
     form = _form_of(truth)
     for path in filter(None, (result, burned)):
@@ -46,19 +49,23 @@ def evaluate(
             raise UsageError(f"{path}: is named like {_form_of(path)}, but {truth} like {form}; give files of one kind")
     if burned and form in (_SUBTITLES, _VIPER):
         raise UsageError(f"--burned is for videos and images, not for {form}")
+    if encoding and form != _SUBTITLES:
+        raise UsageError(f"--encoding is for subtitles, not for {form}")
     if form == _VIPER:
         return score_detections(_paired_sources(result, truth), _rules(tolerance, kind, readability))
     if (tolerance, kind, readability) != (None, None, None):
         raise UsageError(f"--tolerance, --kind and --readability are for ViPER XML, not for {form}")
-    return score_text(_cues(truth), _cues(result)) if form == _SUBTITLES else score_video(result, truth, burned)
+    if form == _SUBTITLES:
+        return score_text(_cues(truth, encoding), _cues(result))
+    return score_video(result, truth, burned)
 
 
 def _form_of(path: Path) -> str:
     return "an image" if is_image(path) else _KINDS.get(path.suffix.lower(), "a video")
 
 
-def _cues(path: Path) -> list[Cue]:
-    cues = read_cues(path)
+def _cues(path: Path, encoding: str | None = None) -> list[Cue]:
+    cues = read_cues(path, encoding)
     if sum(len(cue.text) for cue in cues) > MOST_CHARACTERS:
         raise UsageError(f"{path}: holds over {MOST_CHARACTERS:,} characters; score it in parts")
     return cues

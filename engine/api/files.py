@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -33,6 +34,7 @@ def run(
     split_languages: bool = False,
     subtitle_track: bool = False,
     replace: PathLike | None = None,
+    encoding: str | None = None,
     font: PathLike | None = None,
     plan: PathLike | None = None,
     remove: Sequence[str] = (),
@@ -58,11 +60,12 @@ def run(
     from it stops the run. Raises `UsageError` for an input or option that cannot be used, and `UnburnError` when the
     work fails; either way, no output is left behind.
     """
-    refuse_urls(path, output, subtitles, replace, font, plan)
+    refuse_urls(path, output, subtitles, replace, font, plan, erase, reader)
     if is_batch([path]):
         raise UsageError(f"{path}: is a folder; call run for each file in it, with one engine")
     if engine and reader is not None:
         raise UsageError("An engine has its own reader: pass Engine(reader=...) instead of both")
+    doubts: list[str] = []
     options = RunOptions(
         stream_options(regions, erase, keep, remove, clean=write_video, read=write_subtitles, effort=effort),
         Encoding(codec, quality, preset, lossless),
@@ -70,13 +73,14 @@ def run(
         split_languages,
         subtitle_track,
         overwrite,
-        load_replacement(replace, font),
+        load_replacement(replace, font, encoding, doubts.append),
         None if plan is None else read_plan(Path(plan)),
     )
     (job,) = list_jobs([path], output, subtitles, options)
-    return run_file(
+    result = run_file(
         job, options, lambda: (engine or Engine(reader=reader if write_subtitles else None)).backend, progress
     )
+    return dataclasses.replace(result, notes=(*doubts, *result.notes))
 
 
 def scan(

@@ -23,6 +23,9 @@ def evaluate(
         Path | None,
         typer.Option(metavar="INPUT", help="Videos: the one with the subtitles, to score what lay under them too."),
     ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Subtitles: TRUTH's. Default: told from its content.")
+    ] = None,
     tolerance: Annotated[
         float | None, typer.Option(metavar="0..1", help="ViPER: a match's largest dice distance. Default: 0.5.")
     ] = None,
@@ -37,6 +40,12 @@ def evaluate(
     from unburn.bench.quality.labels import listing
 
     scores = evaluation.evaluate(
-        result, truth, burned=burned, tolerance=tolerance, kind=kind.value if kind else None, readability=readability
+        result,
+        truth,
+        burned=burned,
+        encoding=encoding,
+        tolerance=tolerance,
+        kind=kind.value if kind else None,
+        readability=readability,
     )
     typer.echo(json.dumps(asdict(scores)) if as_json else listing(asdict(scores)))

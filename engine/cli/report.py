@@ -27,10 +27,16 @@ def counted(number: int, noun: str) -> str:
 class Report:
     def __init__(self, quiet: bool, as_json: bool) -> None:
         self._quiet, self._as_json = quiet, as_json
+        self._warned: list[str] = []
 
     def say(self, text: str) -> None:
         if not self._quiet:
             print(text, file=sys.stderr)
+
+    def warn(self, text: str) -> None:
+        """At once, while there is time to stop, and again in the JSON summary."""
+        complain(text)
+        self._warned.append(text)
 
     def done(self, result: Result) -> None:
         for warning in result.warnings:
@@ -61,7 +67,7 @@ class Report:
             unread=[[round(time, 3) for time in span] for span in result.unread],
             damage=[[round(time, 3) for time in span] for span in result.damage],
             residue=[[round(time, 3) for time in span] for span in result.residue],
-            warnings=result.warnings,
+            warnings=[*self._warned, *result.warnings],
             **_verdicts(result.overlays),
         )
 

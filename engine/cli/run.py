@@ -70,6 +70,10 @@ def run(
         Path | None,
         typer.Option(metavar="CUES", help="Burn in this .srt, .vtt, .ass or .json, in the old text's place and style."),
     ] = None,
+    encoding: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Of the --replace file, such as cp1250. Default: told from its content."),
+    ] = None,
     font: Annotated[
         Path | None, typer.Option(metavar="FILE", help="For --replace. Default: installed fonts that have the letters.")
     ] = None,
@@ -112,6 +116,7 @@ def run(
 
     from .report import Report
 
+    report = Report(quiet, as_json)
     options = RunOptions(
         stream_options(
             regions or (),
@@ -127,10 +132,10 @@ def run(
         split_languages,
         subtitle_track,
         overwrite,
-        load_replacement(replace, font),
+        load_replacement(replace, font, encoding, report.warn),
         read_plan(plan) if plan else None,
     )
-    report, jobs = Report(quiet, as_json), list_jobs(inputs, output, subtitles, options)
+    jobs = list_jobs(inputs, output, subtitles, options)
     reader, batch = None if no_subtitles else reader, is_batch(inputs)
     load_engine = engine_loader(device, precision, models, report.say, reader)
     due = [job for job in jobs if overwrite or not (batch and job.is_finished)]

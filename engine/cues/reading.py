@@ -4,24 +4,25 @@ from __future__ import annotations
 
 import html
 import json
+import logging
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import chardet
 import pysubs2
 
 from unburn.errors import UsageError
 from unburn.kernels.picture import Box
 
 from .cue import Cue, Line
+from .decoding import text_of
 from .escapes import JOINER, plain
 from .formats import JSON_VERSION
 
-LARGEST_FILE = 64_000_000
+_log = logging.getLogger(__name__)
 _TIME = r"(?:(\d{1,4}) ?: ?)?(\d{1,2}) ?: ?(\d{1,2})(?: ?[,.:] ?(\d{1,6}))?"
 _TIMING = re.compile(rf"(?:\d+\s+)?{_TIME}\s*(?:[-–—]+ ?>|→)\s*{_TIME}(?:\s.*)?")
 _MEANT_AS_TIMING = re.compile(r"-?\d+:\d+:\d+[,.]\d{3}|-?\d+:\d+[:.][\d,.]+ *-+>|.*--> ?\d+:\d\d[:.]\d")
@@ -39,12 +40,13 @@ class _Fault(Exception):
     """Its arguments are where the file is wrong, and how."""
 
 
-def read_cues(path: Path) -> list[Cue]:
+def read_cues(path: Path, encoding: str | None = None, warn: Callable[[str], None] = _log.warning) -> list[Cue]:
     """The cues of an SRT, WebVTT, ASS or JSON file, in order of their start and without markup.
 
     Only JSON tells where a line is: from the other formats, boxes have no area and `picture_size` is (0, 0).
+    `warn` is told if the encoding had to be guessed.
     """
-    text = _text_of(path)
+    text = text_of(path, encoding, warn)
     lines = [line.strip().strip("\ufeff") for line in re.split(r"\r*\n|\r", text)] if text.strip() else []
     first = next(filter(None, lines), "")
     try:
@@ -57,21 +59,6 @@ def read_cues(path: Path) -> list[Cue]:
     except _Fault as fault:
         raise UsageError("{}: {}: {}".format(path, *fault.args)) from fault
     return sorted((cue for cue in cues if cue.lines), key=lambda cue: cue.start)
-
-
-def _text_of(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(LARGEST_FILE + 1)
-    except OSError as error:
-        raise UsageError(f"{path}: cannot be read: {error.strerror}") from error
-    if len(data) > LARGEST_FILE:
-        raise UsageError(f"{path}: is over {LARGEST_FILE // 10**6} MB, too large for a subtitle file")
-    found = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=LARGEST_FILE)
-    try:
-        return data.decode(found["encoding"] or "utf-8")
-    except (UnicodeError, LookupError) as error:
-        raise UsageError(f"{path}: is not text in a known encoding; save it as UTF-8") from error
 
 
 def _cue(place: str, start: float, end: float, text: str) -> Cue:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
@@ -60,11 +60,18 @@ class RunOptions:
         return tuple(overlay if overlay.is_in(keep) else overlay.ruled("erase", erase) for overlay in overlays)
 
 
-def load_replacement(cues: str | os.PathLike[str] | None, font: str | os.PathLike[str] | None) -> Replacement | None:
+def load_replacement(
+    cues: str | os.PathLike[str] | None,
+    font: str | os.PathLike[str] | None,
+    encoding: str | None,
+    warn: Callable[[str], None],
+) -> Replacement | None:
     if cues is None:
         if font is not None:
             raise UsageError(f"{font}: --font is for the text of --replace; name a subtitle file with that")
+        if encoding is not None:
+            raise UsageError("--encoding is that of the subtitle file of --replace; for the video there is --codec")
         return None
-    from unburn.pipeline.letter.replacement import Replacement
+    from .translation import Translation
 
-    return Replacement.load(Path(cues), None if font is None else Path(font))
+    return Translation.read(Path(cues), None if font is None else Path(font), encoding, warn)

@@ -156,7 +156,7 @@ def test_a_part_that_decodes_otherwise_than_promised_makes_the_file_run_whole(be
 def test_new_subtitles_are_not_cut_in_two_and_parts_without_one_do_not_warn(bench, tmp_path):
     (tmp_path / "new.srt").write_text("1\n00:00:04,000 --> 00:00:07,000\nHi\n")
     try:
-        options = replace(LOSSLESS, replacement=load_replacement(tmp_path / "new.srt", None))
+        options = replace(LOSSLESS, replacement=load_replacement(tmp_path / "new.srt", None, None, print))
     except UsageError:
         pytest.skip("needs an installed font")
     path = plain(tmp_path / "a.mkv")

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from unburn import Box, Cue, Line, UsageError
+from unburn import Box, Cue, Line, UsageError, evaluate
 from unburn.cues.formats import FORMATS
 from unburn.cues.reading import read_cues
 
@@ -66,6 +66,50 @@ def test_untidy_srt_reads_as_the_tidy_one(read, saved):
 )
 def test_encodings(read, encoding, text):
     assert read(SRT.replace("Bye", text), encoding=encoding)[-1][2] == text
+
+
+POLISH = ["Musimy iść, oni są już blisko.", "Która godzina?", "Nie wiem, proszę się pośpieszyć.", "Źle się czuję."]
+CZECH = ["Už musíme jít, jsou blízko.", "Ještě chvíli počkej.", "To je šťastná náhoda.", "Žádný strach, příteli."]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "texts"),
+    [
+        *((encoding, texts) for encoding in ("iso-8859-2", "cp1250") for texts in (POLISH, CZECH)),
+        *((encoding, ["Άσε με, Άννα.", "Καλημέρα σας, τι κάνετε;"]) for encoding in ("iso-8859-7", "cp1253")),
+        *((encoding, ["Привет, как дела?", "Всё хорошо."]) for encoding in ("iso-8859-5", "koi8-r", "cp1251")),
+        ("cp1254", ["Nasılsın?", "Çok teşekkür ederim, iyi değilim."]),
+        ("cp1252", ["Where are we going?", "My fiancée is at the café… It’s £5."]),
+    ],
+)
+def test_encodings_that_differ_in_a_few_letters_are_told_apart(tmp_path, encoding, texts):
+    texts, said = texts * (300 // len(texts)), []
+    blocks = (f"{n}\n00:{n // 60:02}:{n % 60:02},000 --> 00:10:00,000\n{text}\n\n" for n, text in enumerate(texts))
+    (path := tmp_path / "a.srt").write_text("".join(blocks), encoding)
+    assert [cue.text for cue in read_cues(path, warn=said.append)] == texts
+    assert len(said) == 1 and "--encoding" in said[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "saved", "named"),
+    [("Bye", "ascii", None), ("Dzień", "utf-8", None), ("Dzień", "utf-16", None), ("Dzień", "cp852", "cp852")],
+)
+def test_unicode_and_a_named_encoding_leave_no_doubt(tmp_path, text, saved, named):
+    (path := tmp_path / "a.srt").write_text(SRT.replace("Bye", text), saved)
+    assert read_cues(path, named, warn=pytest.fail)[-1].text == text
+
+
+@pytest.mark.parametrize(("named", "message"), [("utf-8", "is not text in utf-8"), ("polish", "'polish' is not known")])
+def test_a_wrong_encoding_is_refused(tmp_path, named, message):
+    (path := tmp_path / "a.srt").write_text(SRT.replace("Bye", "Dzień"), "cp1250")
+    with pytest.raises(UsageError, match=message):
+        read_cues(path, named)
+
+
+def test_the_truths_encoding_can_be_named(tmp_path):
+    for name in ("utf-8", "cp852"):
+        (tmp_path / f"{name}.srt").write_text(SRT.replace("Bye", POLISH[0]), name)
+    assert evaluate(tmp_path / "utf-8.srt", tmp_path / "cp852.srt", encoding="cp852").cer == 0
 
 
 def test_vtt_names_remarks_and_markup_are_not_text(read):
