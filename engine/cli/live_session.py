@@ -6,20 +6,19 @@ import json
 import logging
 import re
 import sys
-import threading
 import time
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import IO
 
 from unburn.api.engine import Engine
 from unburn.errors import UnburnError, UsageError
 from unburn.live.config import Entry
 from unburn.live.cue_events import CueEvent
+from unburn.live.event_file import EventFile
 from unburn.live.stats import log
 from unburn.live.stream import LiveStream
 from unburn.networks.interface import BatchCounts
@@ -46,8 +45,8 @@ class LiveSession:
     def __init__(self, entries: Sequence[Entry], events: str | None, quiet: bool, as_json: bool) -> None:
         self._report, self._quiet, self._as_json, self._events = Report(quiet, as_json=False), quiet, as_json, events
         self._engine: Future[Engine] = Future()
-        self._event_file: IO[str] = sys.stdout
-        self._event_lock = threading.Lock()
+        self._event_file: EventFile | None = None
+        self._timeout = min(entry.options.timeout for entry in entries)
         self._signal = 0
         self._give_up_at = float("inf")
         self._streams = [self._stream(entry) for entry in entries]
@@ -63,8 +62,9 @@ class LiveSession:
 
                 url = stack.enter_context(serving_metrics(streams, lambda: batches, metrics))
                 self._report.say(f"metrics at {url}")
-            if self._events and self._events != "-":
-                self._event_file = stack.enter_context(_appending(Path(self._events)))
+            if self._events:
+                self._event_file = EventFile(self._events, self._timeout, lambda: bool(self._signal))
+                stack.enter_context(closing(self._event_file))
             stack.enter_context(self._printing_messages())
             stack.callback(self._stop)
             for stream in streams:  # Before the engine is loaded, so that nothing sent meanwhile is lost.
@@ -77,9 +77,12 @@ class LiveSession:
             stack.enter_context(self._stopping_on_signals())
             batches = loaded.backend.batches
             self._engine.set_result(loaded)
-            self._watch(stack.enter_context(self._status_line()))
-        for stream in streams:
-            self._summarise(stream, time.perf_counter() - began)
+            with self._status_line() as show_status:
+                self._watch(show_status)
+            for stream in streams:
+                self._summarise(stream, time.perf_counter() - began)
+        if self._event_file and self._event_file.fault:
+            raise self._event_file.fault
         failures = [exit_status(stream.error) for stream in streams if stream.error]
         if failures:
             return min(failures) if len(failures) == len(streams) else 1
@@ -114,11 +117,8 @@ class LiveSession:
                 raise UsageError(f"{path}: is named twice; each output needs a name of its own")
 
     def _write_event(self, event: CueEvent) -> None:
-        try:
-            with self._event_lock:
-                print(event.as_json(), file=self._event_file, flush=True)
-        except OSError as error:
-            raise UnburnError(f"--events {self._events}: cannot be written: {error.strerror}") from error
+        if self._event_file:
+            self._event_file.write(event.as_json())
 
     def _stop(self) -> None:
         for stream in self._streams:
@@ -140,8 +140,8 @@ class LiveSession:
                     log.error("%s", _about(stream.name, stream.error))
 
     def _summarise(self, stream: LiveStream, seconds: float) -> None:
-        stats = stream.stats
-        if stats.frames_out or not stream.error:
+        stats, error = stream.stats, stream.error or (self._event_file and self._event_file.fault)
+        if stats.frames_out or not error:
             parts = counted(stats.frames_out, "frame"), f"{stats.frames_dropped} dropped", counted(stats.cues, "cue")
             tell = complain if stats.frames_dropped else self._report.say
             tell(_about(stream.name, f"{', '.join(parts)} -> {stream.sink.shown}"))
@@ -150,8 +150,8 @@ class LiveSession:
                 "stream": stream.name,
                 "source": stream.source.shown,
                 "sink": stream.sink.shown,
-                "status": "failed" if stream.error else "done",
-                "error": stream.error and _about(None, stream.error),
+                "status": "failed" if error else "done",
+                "error": error and _about(None, error),
                 "frames": stats.frames_out,
                 "dropped": stats.frames_dropped,
                 "hurried": stats.frames_hurried,
@@ -164,7 +164,10 @@ class LiveSession:
                 "decoder": stats.decoder,
                 "encoder": stats.encoder,
             }
-            print(json.dumps(summary), flush=True)
+            if self._event_file and self._events == "-":
+                self._event_file.write(json.dumps(summary))
+            else:
+                print(json.dumps(summary), flush=True)
 
     @contextmanager
     def _stopping_on_signals(self) -> Iterator[None]:
@@ -233,10 +236,3 @@ def _status(stream: LiveStream) -> str:
 def _about(name: str | None, news: object) -> str:
     unforeseen = isinstance(news, Exception) and not isinstance(news, UnburnError)
     return (f"{name}: " if name else "") + (f"failed with {type(news).__name__}: {news}" if unforeseen else str(news))
-
-
-def _appending(path: Path) -> IO[str]:
-    try:
-        return path.open("a", encoding="utf-8")
-    except OSError as error:
-        raise UsageError(f"{path}: cannot be written: {error.strerror}") from error

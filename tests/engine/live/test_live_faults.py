@@ -4,6 +4,7 @@ import functools
 import http.server
 import json
 import math
+import os
 import socket
 import subprocess
 import threading
@@ -81,6 +82,25 @@ def test_a_pipe_that_nobody_reads_is_told_of_and_sigterm_ends_the_open_cue(peers
     assert (tmp_path / "out.txt").read_text() == "Still here.\n"
 
 
+@pytest.mark.parametrize("events", ["-", "events.fifo"])
+def test_events_that_nobody_reads_are_told_of_and_sigterm_closes_the_outputs(peers, tmp_path, events):
+    clip = clips.make_subtitled(tmp_path / "long.ts", [(0, 99, "Still here.")], range(0, 1200, 100))
+    os.mkfifo(fifo := tmp_path / "events.fifo")
+    peers.callback(os.close, filler := os.open(fifo, os.O_RDWR | os.O_NONBLOCK))
+    with suppress(BlockingIOError):
+        while os.write(filler, b"\n"):
+            pass
+    options = "-s", "out.txt", "--events", events, "--timeout", 0.5, "--max-latency", "inf", "-q", "--json"
+    stdout = peers.enter_context((fifo if events == "-" else tmp_path / "summary.json").open("wb"))
+    command = peers.unburn(clip, "out.mp4", *options, stdout=stdout)
+    assert f"--events {events}: has taken no data".encode() in command.stderr.readline()
+    command.terminate()
+    assert command.wait(25) == 1
+    assert command.stderr.read().decode() == f"unburn: --events {events}: cannot be written: nothing reads it\n"
+    assert (tmp_path / "out.txt").read_text() == "Still here.\n"
+    clips.assert_plays(tmp_path / "out.mp4")
+
+
 def test_a_sink_that_always_hangs_up_fails_the_stream(clip, peers, capsys):
     server = peers.enter_context(socket.create_server(("127.0.0.1", 0)))
     peers.callback(server.shutdown, socket.SHUT_RDWR)
@@ -155,11 +175,21 @@ def test_a_url_in_the_wrong_place_is_not_repeated(arguments, capsys):
     assert capsys.readouterr().err == "unburn: rtsp://***: a URL can only be the SOURCE or the SINK of `unburn live`\n"
 
 
-def test_python_repeats_no_url_either(clip, tmp_path):
-    def as_subtitles(url):
-        unburn.LiveStream(clip, tmp_path / "out.ts", url)
-
-    for call in (unburn.run, unburn.scan, unburn.read_text, as_subtitles):
+def test_python_repeats_no_url_either(clip, engine, tmp_path):
+    for call in (
+        unburn.run,
+        unburn.scan,
+        unburn.read_text,
+        lambda url: unburn.run(clip, erase=[url]),
+        lambda url: unburn.evaluate(url, clip),
+        lambda url: unburn.evaluate(clip, url),
+        lambda url: unburn.evaluate(clip, clip, burned=url),
+        lambda url: unburn.Engine(models=url),
+        lambda url: unburn.Engine(reader=url),
+        lambda url: engine.cleaner(erase=url),
+        lambda url: unburn.LiveStream(clip, tmp_path / "out.ts", url),
+        lambda url: unburn.LiveStream(clip, tmp_path / "out.ts", erase=[url]),
+    ):
         for url in (URL, Path(URL)):
             with pytest.raises(unburn.UsageError, match=r"^rtsp://\*\*\*: a URL"):
                 call(url)
