@@ -40,6 +40,7 @@ def create_app(jobs: Jobs, token: str, most_upload_bytes: int) -> ASGIApp:
     app.include_router(api)
     app.add_api_route("/", lambda: FileResponse(_PAGE / "index.html"), include_in_schema=False)
     mimetypes.add_type("text/javascript", ".js")  # Windows' registry often says text/plain, which no module may be.
+    mimetypes.add_type("image/jpeg", ".jfif")
     app.mount("/page", StaticFiles(directory=_PAGE))
     for kind in (UnburnError, RequestValidationError, ValidationError, OSError, ClientDisconnect):
         app.add_exception_handler(kind, _problem)

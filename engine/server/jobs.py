@@ -109,7 +109,10 @@ class Jobs:
             job = self.get(job_id)
             if job.is_active and job.task == "clean":
                 raise HTTPException(409, "the job is still reading its cues; wait for it, or cancel it")
-            cues = Cues(found=(self.store.cues(job) or Cues()).found, edited=sorted(texts, key=lambda cue: cue.start))
+            old = self.store.cues(job) or Cues()
+            cues = Cues(found=old.found, edited=sorted(texts, key=lambda cue: cue.start))
+            if cues.texts() != old.texts():
+                self.store.save(self._set(job_id, cue_edits=job.cue_edits + 1))
             self.store.save_cues(job, cues)
             return cues.texts()
 

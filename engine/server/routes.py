@@ -272,13 +272,20 @@ def get_subtitles(server: Server, job: TheJob, format: SubtitleFormat = "srt") -
 
 
 @one_job.put("/subtitles", openapi_extra=RAW_BODY, responses=_problems(409, 415))
-async def put_subtitles(server: Server, job: TheJob, request: Request) -> list[TimedText]:
+async def put_subtitles(
+    server: Server,
+    job: TheJob,
+    request: Request,
+    encoding: Annotated[str | None, Query(max_length=40, description="Default: told from the content.")] = None,
+) -> list[TimedText]:
     """Replace all cues with those of an SRT, WebVTT, ASS or JSON file."""
     async with received(request, server.jobs.store, "the subtitle file") as path:
-        cues = await run_in_threadpool(read_cues, path)
+        # The answer shows how the text was read, so a guess needs no warning in the log.
+        read = await run_in_threadpool(read_cues, path, encoding, lambda _: None)
+    cues = [cue for cue in read if cue.end > cue.start]
     if not 0 < len(cues) <= MOST_CUES:  # A failed export must not wipe out someone's edits.
-        raise UsageError(f"the subtitle file has {len(cues)} cues; it must have from 1 to {MOST_CUES}")
-    texts = [TimedText(start=cue.start, end=cue.end, text=cue.text) for cue in cues if cue.end > cue.start]
+        raise UsageError(f"the subtitle file has {len(cues)} cues that show; it must have from 1 to {MOST_CUES}")
+    texts = [TimedText(start=cue.start, end=cue.end, text=cue.text) for cue in cues]
     return await run_in_threadpool(server.jobs.edit_cues, job.id, texts)
 
 

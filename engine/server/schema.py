@@ -67,6 +67,7 @@ class Media(BaseModel):
     width: int = Field(description="As shown: upright and with square pixels.")
     height: int
     duration: float | None = Field(description="In seconds, if the file tells.")
+    sound: str | None = Field(default=None, description="The codec of the first sound track.")
 
 
 class File(BaseModel):
@@ -104,6 +105,15 @@ class Job(BaseModel):
     error: str | None = None
     warnings: list[str] = Field(default=[], description="Of the last cleaning or replacing that finished.")
     summary: Summary | None = Field(default=None, description="Of the last cleaning that finished.")
+    cleaned_with: Options | None = Field(default=None, description="Of that cleaning. Replacing uses them too.")
+    cue_edits: int = Field(default=0, description="How often the cues were changed.")
+    burned_edits: int = Field(default=0, description="What `cue_edits` was when `replaced` was made.")
+
+    @model_validator(mode="after")
+    def _with_defaults(self) -> Job:
+        if self.summary and not self.cleaned_with:  # Stored before there was this field.
+            self.cleaned_with = self.options
+        return self
 
     @property
     def is_active(self) -> bool:

@@ -110,17 +110,19 @@ def _clean(work: Work) -> Outcome:
     )
     outdated = tuple(role for role in get_args(Role) if not role.startswith("input"))
     cues = Cues(found=list(result.cues)) if options.subtitles else None
-    changes: dict[str, object] = {"summary": summary, "warnings": result.warnings}
+    changes: dict[str, object] = {"summary": summary, "warnings": result.warnings, "cleaned_with": options}
     return Outcome({"clean": result.video} if result.video else {}, outdated, cues, changes)
 
 
 def _replace(work: Work) -> Outcome:
     cues = work.folder / "cues.json"
     cues.write_bytes(as_json((work.store.cues(work.job) or Cues()).placed(work.job.media)).encode())
-    options = work.job.options.model_copy(update={"video": True, "subtitles": False, "subtitle_track": False})
+    shown = work.job.cleaned_with or work.job.options  # A later cleaning may have been cancelled, or have failed.
+    options = shown.model_copy(update={"video": True, "subtitles": False, "subtitle_track": False})
     result = _run(work, options, cues)
     warnings = [warning.replace(str(cues), work.job.name) for warning in result.warnings]
-    return Outcome({"replaced": cast(Path, result.video)}, ("replaced-playable",), changes={"warnings": warnings})
+    changes: dict[str, object] = {"warnings": warnings, "burned_edits": work.job.cue_edits}
+    return Outcome({"replaced": cast(Path, result.video)}, ("replaced-playable",), changes=changes)
 
 
 def _playable(work: Work) -> Outcome:

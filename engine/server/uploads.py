@@ -55,4 +55,6 @@ def inspect(path: Path) -> Media:
         return Media(kind="image", width=width, height=height, duration=None)
     with Source(path) as source:
         width, height = shown_size(source.video)
-        return Media(kind="video", width=width, height=height, duration=source.duration)
+        codecs = (audio.codec_context.codec for audio in source.container.streams.audio if audio.codec_context)
+        sound = next((codec.canonical_name for codec in codecs), None)
+        return Media(kind="video", width=width, height=height, duration=source.duration, sound=sound)

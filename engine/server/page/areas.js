@@ -1,10 +1,16 @@
 // What will be erased, and the areas with which a user corrects it. An area's sides are in percent.
 
-import { $, call, chosen, clock, fromTemplate, isOutage, jobUrl, on, say } from "./common.js";
+import { $, call, chosen, clock, fromTemplate, isActive, isOutage, jobUrl, say } from "./common.js";
+import { on } from "./problems.js";
 
 const KINDS = { region: "Look only here", erase: "Always erase" };
 const SIDES = ["x", "y", "width", "height"];
 const within = (value, least, most) => Math.round(Math.min(most, Math.max(least, value)) * 10) / 10;
+
+const isLocked = (one) => isActive(one) && one.task === "clean";
+// Areas that no cleaning was started with are a draft, which holds until the job gets other options.
+const draftName = (one) => `areas of ${one.id}`;
+const basis = (one) => JSON.stringify([one.id, one.options, isLocked(one)]);
 
 let job = null;
 let areas = [];
@@ -14,12 +20,23 @@ let looking = false;
 let unanswered = false;
 
 export function open(next) {
-  if (job?.id === next.id) return unanswered && look();
+  const previous = job;
   job = next;
-  areas = Object.keys(KINDS).flatMap((kind) => job.options[kind].map((text) => parsed(kind, text)));
-  frames = [];
-  drawFrames();
-  changed();
+  if (previous && basis(previous) === basis(job)) return unanswered && look();
+  const draft = JSON.parse(localStorage.getItem(draftName(job)));
+  const given = draft?.basis === basis(job) ? draft : job.options;
+  areas = Object.keys(KINDS).flatMap((kind) => given[kind].map((text) => parsed(kind, text)));
+  $("how").hidden = $("tool").disabled = $("add-area").disabled = $("canvas").ariaDisabled = isLocked(job);
+  $("locked").hidden = !isLocked(job);
+  if (previous?.id !== job.id) {
+    frames = [];
+    drawFrames();
+  }
+  draw();
+}
+
+export function forget(one) {
+  localStorage.removeItem(draftName(one));
 }
 
 export function options() {
@@ -102,14 +119,25 @@ function row(area) {
     input.value = area[input.name];
     input.onchange = () => {
       input.value = area[input.name] = within(input.valueAsNumber || 0, input.min, input.max);
+      keepDraft();
       drawBoxes();
       look();
     };
   }
+  for (const control of item.querySelectorAll("input, button")) control.disabled = isLocked(job);
   return item;
 }
 
+function keepDraft() {
+  if (!isLocked(job)) localStorage.setItem(draftName(job), JSON.stringify({ basis: basis(job), ...options() }));
+}
+
 function changed() {
+  keepDraft();
+  draw();
+}
+
+function draw() {
   $("areas").replaceChildren(...areas.map(row));
   drawBoxes();
   look();
@@ -121,7 +149,7 @@ function pointAt(event) {
 }
 
 on("canvas", "pointerdown", (down) => {
-  if (down.button || !down.isPrimary) return;
+  if (down.button || !down.isPrimary || isLocked(job)) return;
   const canvas = $("canvas");
   const [x0, y0] = pointAt(down);
   const area = { kind: chosen("tool"), x: x0, y: y0, width: 0, height: 0 };

@@ -10,6 +10,7 @@ export const $ = (id) => document.getElementById(id);
 export const fromTemplate = (id) => $(id).content.firstElementChild.cloneNode(true);
 export const chosen = (id) => $(id).querySelector(":checked").value;
 export const jobUrl = (job, rest = "") => `${API}/jobs/${encodeURIComponent(job.id)}${rest}`;
+export const megabytes = (bytes) => `${(bytes / 1e6).toLocaleString("en", { maximumFractionDigits: 1 })} MB`;
 export const isActive = (job) => job.state === "queued" || job.state === "running";
 /** After a restart, the server refuses the old cookie until the page has signed in again. */
 export const isOutage = (error) => error.message === NO_ANSWER || error.status === 401;
@@ -54,15 +55,4 @@ export function upload(file, progress, signal) {
     signal.onabort = () => request.abort();
     request.send(file);
   });
-}
-
-export function complain(error) {
-  if (error.status === 401) return;
-  $("alert").hidden = false;
-  say($("alert-text"), error.message);
-}
-
-/** A handler whose failure is shown. */
-export function on(id, type, handler) {
-  $(id).addEventListener(type, (event) => (async () => handler(event))().catch(complain));
 }

@@ -1,6 +1,7 @@
 // Before and after, one over the other. The original leads and has the sound; the result follows its clock.
 
-import { $, API, call, clock, on, say } from "./common.js";
+import { $, API, call, clock, say } from "./common.js";
+import { on } from "./problems.js";
 
 const SEEK_SECONDS = 2;
 const MOST_DRIFT_SECONDS = 0.3;

@@ -1,21 +1,29 @@
 // The list of cues: to jump by, and to edit. Edits are saved as they are typed.
 // Only what changed is sent, so that two windows do not undo each other's work.
 
-import { $, call, clock, complain, fromTemplate, isOutage, jobUrl, on, say } from "./common.js";
+import { $, call, clock, fromTemplate, isOutage, jobUrl, say } from "./common.js";
 import * as compare from "./compare.js";
+import { complain, mended, on } from "./problems.js";
 
 const PAUSE_BEFORE_SAVING_MS = 600;
 const INTO_THE_FIRST_FRAME_SECONDS = 0.005;
 const BOTH_KEPT = "a cue was also changed in another window. Both versions are kept; remove one.";
+const OUT_OF_ORDER = "A cue must end after it starts";
 
+/** Tells of each `edit`, and each `save`. */
+export const events = new EventTarget();
 // A sheet is a job with its `cues` as edited here, and their `base`: what the server last knew of them.
 let sheet = null;
 const unsaved = new Map();
+// For each job's result, what each removal or loading `took` out and `gave`.
+const histories = new Map();
 const cueOf = new WeakMap();
 let saving = Promise.resolve();
 let timer = 0;
 
 const key = ({ start, end, text }) => JSON.stringify([start, end, text]);
+const historyName = (job) => job.id + job.summary.finished;
+const historyOf = (job) => histories.get(historyName(job)) ?? [];
 const overlap = (one, other) => one.start < other.end && other.start < one.end;
 
 function without(cues, others) {
@@ -25,9 +33,29 @@ function without(cues, others) {
 
 export function open(job) {
   sheet = unsaved.get(job.id) ?? { job, cues: null, base: null, loading: false, status: "", problem: null };
-  report(sheet, sheet.status);
   draw();
   load(sheet).catch(complain);
+}
+
+export const hasUnsaved = (job) => unsaved.has(job.id);
+
+export async function loadFile(file) {
+  const { job } = sheet;
+  await save(job);
+  const before = await call("GET", jobUrl(job, "/cues")).catch((error) => {
+    if (error.status === 404) return [];
+    throw error;
+  });
+  const loaded = await call("PUT", jobUrl(job, "/subtitles"), file);
+  remember(job, without(before, loaded), without(loaded, before));
+  events.dispatchEvent(new Event("save"));
+  if (sheet.job.id !== job.id) return;
+  take(sheet, loaded);
+  report(sheet, "Saved");
+}
+
+function remember(job, took, gave) {
+  histories.set(historyName(job), [...historyOf(job), structuredClone({ took, gave })]);
 }
 
 /** Tries again what has failed. */
@@ -61,12 +89,18 @@ function take(one, cues) {
 
 function report(one, status) {
   one.status = status;
-  if (one === sheet) say($("saved"), status);
+  if (one === sheet) drawStatus();
+}
+
+function drawStatus() {
+  say($("saved"), $("cues").querySelector("[aria-invalid=true]") ? OUT_OF_ORDER : sheet.status);
+  $("undo").hidden = !historyOf(sheet.job).length;
 }
 
 function edited() {
   unsaved.set(sheet.job.id, sheet);
   report(sheet, "Saving…");
+  events.dispatchEvent(new Event("edit"));
   clearTimeout(timer);
   timer = setTimeout(() => unsaved.forEach(saveLater), PAUSE_BEFORE_SAVING_MS);
 }
@@ -75,8 +109,9 @@ function edited() {
 function saveLater(one) {
   const known = one.problem;
   save(one.job).catch((error) => {
-    if (isOutage(error)) complain(error);
-    else if (error.message !== known) complain(new Error(`${one.job.name}: the cues are not saved: ${error.message}`));
+    if (isOutage(error)) return complain(error);
+    if (error.message === known) return;
+    complain(new Error(`${one.job.name}: the cues are not saved: ${error.message}`), `saving ${one.job.id}`);
   });
 }
 
@@ -93,6 +128,7 @@ async function send(one) {
     throw error;
   }
   Object.assign(one, { base: sent, problem: null });
+  mended(`saving ${one.job.id}`);
   const theirs = without(stored, sent);
   if (theirs.some((cue) => changes.add.some((mine) => overlap(cue, mine)))) {
     complain(new Error(`${one.job.name}: ${BOTH_KEPT}`));
@@ -102,6 +138,7 @@ async function send(one) {
   take(one, theirs.reduce(inserted, one.cues.filter((cue) => !gone.has(cue))));
   unsaved.delete(one.job.id);
   report(one, "Saved");
+  events.dispatchEvent(new Event("save"));
 }
 
 function inserted(cues, cue) {
@@ -118,6 +155,7 @@ function draw() {
     else list.insertBefore(row(cue), next);
   }
   markShowing();
+  drawStatus();
 }
 
 function row(cue) {
@@ -143,7 +181,7 @@ function row(cue) {
   start.onchange = end.onchange = () => {
     const inOrder = start.valueAsNumber >= 0 && end.valueAsNumber > start.valueAsNumber;
     start.ariaInvalid = end.ariaInvalid = !inOrder;
-    if (!inOrder) return say($("saved"), "A cue must end after it starts");
+    if (!inOrder) return drawStatus();
     Object.assign(cue, { start: start.valueAsNumber, end: end.valueAsNumber });
     showTimes();
     edited();
@@ -151,7 +189,7 @@ function row(cue) {
   remove.onclick = (event) => {
     event.stopPropagation();
     (item.nextElementSibling?.querySelector("button") ?? $("add-cue")).focus();
-    sheet.cues.splice(sheet.cues.indexOf(cue), 1);
+    remember(sheet.job, sheet.cues.splice(sheet.cues.indexOf(cue), 1), []);
     item.remove();
     edited();
   };
@@ -188,12 +226,17 @@ on("download-cues", "click", async () => {
   Object.assign(document.createElement("a"), { href, download: "" }).click();
 });
 on("import", "click", () => $("cue-file").click());
-on("cue-file", "change", async () => {
-  const [[file], target] = [$("cue-file").files, sheet.job];
+on("cue-file", "change", () => {
+  const [file] = $("cue-file").files;
   $("cue-file").value = "";
-  await save(target);
-  const loaded = await call("PUT", jobUrl(target, "/subtitles"), file);
-  if (sheet.job.id !== target.id) return;
-  take(sheet, loaded);
-  report(sheet, "Saved");
+  return loadFile(file);
+});
+on("undo", "click", () => {
+  if (!sheet.cues) return;
+  const { took, gave } = historyOf(sheet.job).pop();
+  const kept = without(sheet.cues, gave);
+  sheet.cues = [...kept, ...without(took, kept)].sort((one, other) => one.start - other.start);
+  draw();
+  edited();
+  if ($("undo").hidden) $("import").focus();
 });

@@ -1,16 +1,18 @@
 // The jobs, and which view of one is shown. The address holds the open job's id.
 
 import * as areas from "./areas.js";
-import {
-  $, API, call, chosen, clock, complain, fromTemplate, isActive, jobUrl, NO_ANSWER, on, say, upload,
-} from "./common.js";
+import { $, API, call, chosen, clock, fromTemplate, isActive, jobUrl, megabytes, NO_ANSWER, say } from "./common.js";
 import * as compare from "./compare.js";
 import * as cues from "./cues.js";
+import { attempt, complain, mended, on } from "./problems.js";
+import * as uploads from "./uploads.js";
 
 const BUSY_POLL_MS = 400;
 const IDLE_POLL_MS = 5000;
 const DOING = { clean: "Removing the subtitles", replace: "Burning the cues in", playable: "Making a preview" };
 const STATES = { uploaded: "Ready to start", queued: "Waiting", done: "Done", failed: "Failed", cancelled: "Cancelled" };
+const PLAYABLE_SOUND = ["aac", "mp3", "opus", "vorbis", "flac"];
+const SUBTITLE_FILE = /\.(srt|vtt|ass|ssa|json)$/i;
 
 let about = null;
 let jobs = [];
@@ -19,12 +21,10 @@ let adjusting = false;
 let cuesOf = null;
 let timer = 0;
 let asked = 0;
-let uploads = Promise.resolve();
 const unplayable = new Set();
 const copiesAskedFor = new Set();
 
 const percent = ({ progress }) => (progress === null ? "" : `${Math.floor(progress * 100)}%`);
-const megabytes = (bytes) => `${(bytes / 1e6).toLocaleString("en", { maximumFractionDigits: 1 })} MB`;
 
 async function refresh() {
   const mine = ++asked;
@@ -33,7 +33,7 @@ async function refresh() {
     if (mine !== asked) return;
     jobs = listed;
     $("sign-in").close(); // Another tab may have signed in.
-    if ($("alert-text").textContent === NO_ANSWER) $("alert").hidden = true;
+    mended(NO_ANSWER);
     draw();
     cues.resume();
   } finally {
@@ -46,7 +46,7 @@ async function begin(task, body) {
   const target = job;
   await cues.save(target);
   await call("POST", jobUrl(target, `/${task}`), body);
-  $("alert").hidden = true;
+  if (task === "clean") areas.forget(target);
   await refresh();
 }
 
@@ -62,6 +62,8 @@ function draw() {
   $("welcome").hidden = Boolean(job);
   $("job").hidden = !job;
   document.title = job ? `${job.name} · unburn` : "unburn";
+  $("failure").hidden = !job?.error;
+  say($("failure"), job?.error ?? "");
   if (!job) return;
 
   const focused = document.activeElement;
@@ -106,8 +108,6 @@ function drawState() {
   say($("percent"), percent(job));
   if (job.progress === null) $("progress").removeAttribute("value");
   else $("progress").value = job.progress;
-  $("failure").hidden = !job.error;
-  say($("failure"), job.error ?? "");
   for (const id of ["start", "burn", "make-playable"]) $(id).disabled = isActive(job);
 }
 
@@ -115,7 +115,7 @@ function drawResult(previous) {
   const { files, media } = job;
   const justBurned = previous && previous.files.replaced?.made !== files.replaced?.made;
   const versions = ["clean", "replaced"].filter((role) => role in files);
-  if (justBurned || !versions.includes(chosen("version"))) {
+  if (!previous || justBurned || !versions.includes(chosen("version"))) {
     $("version").querySelector(`[value=${versions.at(-1) ?? "clean"}]`).checked = true;
   }
   const role = versions.length ? chosen("version") : "input";
@@ -123,10 +123,12 @@ function drawResult(previous) {
   $("version").hidden = versions.length < 2;
   Object.assign($("download"), { href: url(role), hidden: !versions.length });
   say($("download"), `Download ${media.kind}`);
+  $("outdated").hidden = role !== "replaced" || (job.cue_edits === job.burned_edits && !cues.hasUnsaved(job));
   say($("after-tag"), role === "replaced" ? "New cues" : "After");
 
   const hasCopies = ["input", role].every((name) => `${name}-playable` in files);
-  const needsCopies = unplayable.has(job.id) || "input-playable" in files;
+  const isSilent = media.sound && !PLAYABLE_SOUND.includes(media.sound); // Browsers play the picture and say nothing.
+  const needsCopies = isSilent || unplayable.has(job.id) || "input-playable" in files;
   const wanted = needsCopies && !hasCopies;
   const shown = ["input", role].map((name) => url(hasCopies ? `${name}-playable` : name));
   if (wanted) compare.close();
@@ -136,7 +138,7 @@ function drawResult(previous) {
   $("make-playable").hidden = !wanted || isActive(job);
   if (wanted && job.state === "done" && !copiesAskedFor.has(url(role))) {
     copiesAskedFor.add(url(role));
-    begin("playable").catch(complain);
+    attempt("make-playable", () => begin("playable"));
   }
 
   if (cuesOf !== job.id + job.summary.finished) {
@@ -147,26 +149,9 @@ function drawResult(previous) {
 }
 
 function add(files) {
-  $("alert").hidden = true;
-  for (const file of files) uploads = uploads.then(() => send(file)).catch(complain);
-}
-
-async function send(file) {
-  if (file.size > about.max_upload_bytes) {
-    throw new Error(`${file.name} has ${megabytes(file.size)}; the limit is ${megabytes(about.max_upload_bytes)}.`);
-  }
-  const stop = new AbortController();
-  $("upload-cancel").onclick = () => stop.abort();
-  $("uploading").hidden = false;
-  say($("upload-name"), `Uploading ${file.name}`);
-  try {
-    const added = await upload(file, (share) => ($("upload-progress").value = share), stop.signal);
-    if (!added) return;
-    await refresh();
-    location.hash = added.id;
-  } finally {
-    $("uploading").hidden = true;
-  }
+  const translation = files.length === 1 && SUBTITLE_FILE.test(files[0].name) && job && !$("result").hidden;
+  if (translation) attempt("cue-file", () => cues.loadFile(files[0]));
+  else uploads.add(files, about.max_upload_bytes, refresh);
 }
 
 async function enter() {
@@ -219,10 +204,11 @@ on("make-playable", "click", () => begin("playable"));
 on("cancel", "click", () => call("POST", jobUrl(job, "/cancel")).then(refresh));
 on("delete", "click", async () => {
   if (!confirm(`Delete ${job.name} and its results from the server?`)) return;
-  const url = jobUrl(job);
-  await cues.save(job).catch(() => {});
+  const target = job;
+  await cues.save(target).catch(() => {});
   compare.close();
-  await call("DELETE", url);
+  await call("DELETE", jobUrl(target));
+  areas.forget(target);
   await refresh();
   $("choose").focus();
 });
@@ -233,7 +219,8 @@ for (const id of ["adjust", "back"]) {
   });
 }
 on("version", "change", draw);
-on("dismiss", "click", () => ($("alert").hidden = true));
+cues.events.addEventListener("edit", draw);
+cues.events.addEventListener("save", () => refresh().catch(complain));
 on("sign-in", "cancel", (event) => event.preventDefault());
 on("sign-in-form", "submit", (event) => {
   event.preventDefault();

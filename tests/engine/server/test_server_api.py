@@ -187,7 +187,7 @@ def test_jobs_survive_a_restart(engine, tiny, tmp_path, monkeypatch, caplog):
     torn.write_text('{"version": 1, "jo')
     go_on.set()
     with server(engine, tmp_path) as api:
-        assert (api("GET", job).json, api("GET", f"{job}/cues").json) == (done, cues)
+        assert (api("GET", job).json, api("GET", f"{job}/cues").json) == (done | {"cue_edits": 1}, cues)
         assert api("GET", f"{job}/files/clean").content == video
         api.finished(interrupted)
         assert [listed["state"] for listed in api("GET", "/jobs").json] == ["done", "failed", "done"]

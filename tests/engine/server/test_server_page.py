@@ -12,6 +12,8 @@ from support import clips
 from support.live import CUES, PATIENCE
 from support.server import TOKEN, film, hold_jobs, picture, server
 
+import unburn
+
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
 expect.set_options(timeout=PATIENCE * 1000)
@@ -98,6 +100,15 @@ def drop(page, path, name):
     page.dispatch_event("body", "drop", {"dataTransfer": files})
 
 
+def drag(page, start, end):
+    """Places are shares of the picture's sides."""
+    page.locator("#canvas").scroll_into_view_if_needed()
+    box = page.locator("#canvas").bounding_box()
+    for (x, y), then in ((start, page.mouse.down), (end, page.mouse.up)):
+        page.mouse.move(box["x"] + x * box["width"], box["y"] + y * box["height"])
+        then()
+
+
 def test_from_file_to_translated_video_by_keyboard_alone(browser, engine, subtitled, tmp_path):
     with server(engine, tmp_path, TOKEN) as api, visiting(browser, api.url) as page:
         expect(page.get_by_label("Token", exact=True)).to_be_focused()
@@ -107,6 +118,8 @@ def test_from_file_to_translated_video_by_keyboard_alone(browser, engine, subtit
             press(page, "Choose a file")
         chooser.value.set_files(subtitled)
         expect(page.locator("#mask")).to_be_visible()
+        tab_to(page, page.get_by_label("Always erase"))
+        page.keyboard.press("ArrowRight")
         press(page, "Add an area")
         page.keyboard.press("Tab")
         page.keyboard.type("60")
@@ -151,11 +164,8 @@ def test_drawing_cancelling_and_a_format_that_browsers_cannot_play(browser, engi
         drop(page, old, f"{MARKUP}.avi")
         expect(page.get_by_role("heading", name=f"{MARKUP}.avi")).to_be_visible()
         expect(page.locator("#mask")).to_be_visible()
-        box = page.locator("#canvas").bounding_box()
-        page.mouse.move(box["x"] + 0.9 * box["width"], box["y"] + 0.5 * box["height"])
-        page.mouse.down()
-        page.mouse.move(box["x"] + 0.1 * box["width"], box["y"] + 0.1 * box["height"])
-        page.mouse.up()
+        page.get_by_label("Look only here").check()
+        drag(page, (0.9, 0.5), (0.1, 0.1))
         expect(page.locator("#verdict")).to_contain_text("No subtitles")
         sides = [float(side.input_value()) for side in page.locator("#areas input").all()]
         assert sides == pytest.approx([10, 10, 80, 40], abs=0.7)
@@ -256,6 +266,115 @@ def test_two_windows_keep_each_others_edits(browser, engine, tiny, tmp_path):
         expect(left.locator("#alert")).to_contain_text("another window")
         expect(left.locator("#cues textarea")).to_have_count(3)
         assert stored(api, job) == ["left", "right", "the same cue"]
+
+
+def test_a_burn_uses_the_areas_of_the_result_and_tells_of_later_edits(
+    browser, engine, subtitled, tmp_path, monkeypatch
+):
+    (go_on := hold_jobs(monkeypatch)).set()
+    with server(engine, tmp_path / "data") as api:
+        job = job_with_cues(api, picture(tmp_path / "a.png", subtitled), "a.png", "Hallo")
+        with visiting(browser, api.link) as page:
+            page.locator("#jobs a").click()
+            button(page, "Adjust areas").click()
+            page.get_by_label("Look only here").check()
+            drag(page, (0.1, 0.1), (0.5, 0.4))
+            go_on.clear()
+            button(page, "Remove the subtitles").click()
+            expect(button(page, "Add an area")).to_be_disabled()
+            drag(page, (0.6, 0.1), (0.9, 0.4))
+            expect(page.locator("#areas li")).to_have_count(1)
+            button(page, "Cancel").click()
+            expect(page.locator("#jobs")).to_contain_text("Cancelled")
+            go_on.set()
+            button(page, "Burn them in").click()
+            expect(page.get_by_label("With the new cues")).to_be_checked()
+            (burned := tmp_path / "burned.png").write_bytes(api("GET", f"{job}/files/replaced").content)
+            assert [line.text for line in unburn.read_text(burned, engine=engine).lines] == ["Hallo"]
+
+            expect(page.locator("#outdated")).to_be_hidden()
+            page.get_by_label("Text", exact=True).fill("Hello")
+            expect(page.locator("#outdated")).to_be_visible()
+            expect(page.locator("#saved")).to_have_text("Saved")
+            page.reload()
+            expect(page.get_by_label("With the new cues")).to_be_checked()
+            expect(page.locator("#outdated")).to_be_visible()
+            button(page, "Burn them in").click()
+            expect(page.locator("#outdated")).to_be_hidden()
+
+
+def test_a_dragged_area_goes_with_the_subtitles_and_outlasts_a_reload(browser, engine, subtitled, tmp_path):
+    with server(engine, tmp_path / "data") as api, visiting(browser, api.link) as page:
+        drop(page, picture(tmp_path / "a.jpg", subtitled), "a.jfif")
+        expect(page.locator("#mask")).to_be_visible()
+        drag(page, (0.8, 0.1), (0.9, 0.2))
+        page.reload()
+        expect(page.locator("#areas strong")).to_have_text("Always erase")
+        button(page, "Remove the subtitles").click()
+        expect(page.get_by_label("Text", exact=True)).to_have_value(CUES[0][2])
+        expect(page.get_by_alt_text("After")).to_have_js_property("naturalWidth", 384)
+        assert len(api("GET", "/jobs").json[0]["cleaned_with"]["erase"]) == 1
+
+
+def test_removing_and_loading_cues_can_be_undone_and_errors_stay(browser, engine, tiny, tmp_path):
+    (wrong := tmp_path / "a.srt").write_text("00:00:00,000 --> 00:00:01,000\nMusimy iść, oni są już.\n", "iso-8859-2")
+    (empty := tmp_path / "b.srt").write_text("00:00:01,000 --> 00:00:01,000\nNever shown\n")
+    with server(engine, tmp_path / "data") as api, visiting(browser, api.link) as page:
+        job = job_with_cues(api, tiny, "a.mp4", "one", "two")
+        api.submit(tiny, name="other.mp4", start=False)
+        page.reload()
+        page.get_by_title("a.mp4").click()
+        texts = page.get_by_label("Text", exact=True)
+        button(page, "Remove this cue").first.click()
+        drop(page, empty, "b.srt")
+        expect(page.locator("#alert")).to_contain_text("0 cues")
+        page.get_by_title("other.mp4").click()
+        expect(page.locator("#alert")).to_be_hidden()
+        page.get_by_title("a.mp4").click()
+        expect(page.locator("#alert")).to_be_visible()
+        drop(page, wrong, "a.srt")
+        expect(texts).to_have_value("Musimy iść, oni są już.")
+        expect(page.locator("#alert")).to_be_hidden()
+        for expected in (["two"], ["one", "two"]):
+            button(page, "Undo").click()
+            expect(page.locator("#saved")).to_have_text("Saved")
+            assert stored(api, job) == expected
+
+        page.get_by_label("Start, in seconds").first.fill("9")
+        with page.expect_response("**/jobs"), page.expect_response("**/cues"):
+            texts.first.fill("typed")
+        expect(page.locator("#saved")).to_have_text("A cue must end after it starts")
+        api("PUT", f"{job}/subtitles", wrong.read_text("iso-8859-2").encode("cp852"), encoding="cp852")
+        assert stored(api, job) == ["Musimy iść, oni są już."]
+
+
+def test_uploads_disturb_no_typing_and_each_error_is_in_view(browser, engine, tiny, tmp_path):
+    bad = [{"name": name, "mimeType": "video/mp4", "buffer": b"junk"} for name in ("bad.mp4", "worse.mp4")]
+    with server(engine, tmp_path) as api:
+        job_with_cues(api, tiny, "a.mp4", "one")
+        with visiting(browser, api.link) as page:
+            page.locator("#jobs a").click()
+            held, text = [], page.get_by_label("Text", exact=True)
+            page.route("**/jobs?name=bad.mp4*", lambda route: held.append(route))
+            page.locator("#file").set_input_files([*bad, bad[0] | {"name": "good.mp4", "buffer": tiny.read_bytes()}])
+            assert not page.evaluate("dispatchEvent(new Event('beforeunload', {cancelable: true}))")
+            text.fill("typing")
+            expect(page.locator("#saved")).to_have_text("Saved")
+            held[0].continue_()
+            expect(page.get_by_title("good.mp4")).to_be_visible()
+            expect(page.locator("#uploading")).to_be_hidden()
+            expect(text).to_be_focused()
+            expect(page.get_by_role("alert")).to_contain_text(["bad.mp4: ", "worse.mp4: "])
+            page.evaluate("scrollTo(0, document.body.scrollHeight)")
+            expect(page.locator("#alert")).to_be_in_viewport(ratio=1)
+
+
+def test_sound_that_browsers_do_not_play_is_heard_in_a_copy(browser, engine, tmp_path):
+    with server(engine, tmp_path / "data") as api:
+        api.finished(api.submit(clips.make(tmp_path / "a.mkv", size="64x48", seconds=0.2, audio="ac3")))
+        with visiting(browser, api.link) as page:
+            page.locator("#jobs a").click()
+            until(page, "document.querySelector('#before video')?.webkitAudioDecodedByteCount > 0")
 
 
 def test_another_site_can_link_to_the_page_and_do_nothing_else(browser, engine, subtitled, tmp_path):
