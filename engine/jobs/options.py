@@ -72,6 +72,6 @@ def load_replacement(
         if encoding is not None:
             raise UsageError("--encoding is that of the subtitle file of --replace; for the video there is --codec")
         return None
-    from .translation import Translation
+    from unburn.pipeline.letter.replacement import Replacement
 
-    return Translation.read(Path(cues), None if font is None else Path(font), encoding, warn)
+    return Replacement.load(Path(cues), None if font is None else Path(font), encoding, warn)

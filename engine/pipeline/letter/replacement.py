@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import heapq
 import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -28,8 +29,8 @@ class Replacement:
     """In order of their start."""
 
     @classmethod
-    def load(cls, path: Path, font: Path | None) -> Replacement:
-        replacement = cls(path, font, tuple(spoken(read_cues(path))))
+    def load(cls, path: Path, font: Path | None, encoding: str | None, warn: Callable[[str], None]) -> Replacement:
+        replacement = cls(path, font, tuple(spoken(read_cues(path, encoding, warn))))
         if not replacement.cues:
             raise UsageError(f"{path}: holds no cues; leave out --replace to only erase the subtitles")
         replacement._check_limits()

@@ -251,7 +251,7 @@ def test_warnings(plain, engine, tmp_path, dejavu):
 
 
 def test_a_replacement_can_be_sent_to_another_process(tmp_path, dejavu):
-    loaded = Replacement.load(srt(tmp_path, (0, 9, NEW)), None)
+    loaded = Replacement.load(srt(tmp_path, (0, 9, NEW)), None, None, print)
     assert pickle.loads(pickle.dumps(loaded)) == loaded
 
 
