@@ -15,12 +15,18 @@ REACHED = 0.25
 """The chance that an overlay touches a pixel, from which the pixel is restored."""
 HIDDEN = 0.03
 """The opacity from which a pixel no longer counts as background. A fainter shade errs less than a guess would."""
+TINTED = 0.015
+"""The opacity from which its colour no longer does, as codecs smear colour further than light."""
 KNOWN_PRECISION = 0.5
 """Of a pixel that a frame shows: one over its variance in 8-bit levels, which is a codec's noise."""
 SHOWN_PRECISION = 0.05
 """Of a restored frame, as a memory."""
 STEADINESS = 0.7
 """The share that it has in the next one, where it fits perfectly."""
+ENOUGH_KNOWN = 1 / 16
+"""The share of a cell that gives the smooth guess its value there."""
+RELAXATIONS = 3
+"""Of that guess at each coarse level, towards a membrane over the hole: a plain blend takes colour from too far off."""
 MOTION_LEVELS = 3
 """Of the pyramid, which starts at half size."""
 SEARCH_ROWS = 2

@@ -59,7 +59,7 @@ class CudaRestoreStep:
 
     def remember(self, recalled: Memory, out: Memory) -> None:
         self._check(recalled, out)
-        self._launch("memory_merge", self._luma, self._chroma, self._precision, *recalled, *out)
+        self._launch("memory_merge", self._luma, self._chroma, self._sums, self._precision, *recalled, *out)
 
     def prepare(self, recalled: Sequence[Memory]) -> None:
         if len(recalled) != _MEMORIES:

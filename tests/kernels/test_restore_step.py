@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from unburn.kernels.constants import KNOWN_PRECISION, SHOWN_PRECISION
+from unburn.kernels.constants import HIDDEN, KNOWN_PRECISION, SHOWN_PRECISION, TINTED
 from unburn.kernels.cpu import CpuKernels
 from unburn.kernels.cuda import CudaKernels, open_gpu
 from unburn.kernels.interface import BLOCK, Memory
@@ -67,7 +67,7 @@ class Window:
         return [self.kernels.download(array).copy() for array in arrays]
 
     def show(self, picture, hole=np.s_[:0], ink=235.0):
-        burned, matte = picture.copy(), 0.025 * noise(1, (2, *self.size))
+        burned, matte = picture.copy(), 0.8 * TINTED * noise(1, (2, *self.size))
         for plane in burned:
             plane[hole] = np.broadcast_to(ink, self.size)[hole]
         for plane in matte:
@@ -127,6 +127,29 @@ def test_a_shifted_texture_is_recalled_under_the_hole(kernels, across, down):
     assert np.abs(luma[0] - truth[0])[HOLE].mean() < 1
     assert np.abs(chroma - packed(truth)[4:] * 255)[HALF_HOLE].mean() < 3, "chroma is moved bilinearly"
     assert np.abs(unpacked_luma(window.restore(recalled)) - truth[0])[HOLE].mean() < 1
+
+
+def test_a_faint_shade_hides_the_colour_but_not_the_light(kernels):
+    window, truth = Window(kernels), ground()
+    window.show(truth)
+    memory, tinted = window.remember(), truth.copy()
+    tinted[1:, 40:58, 32:126] = 128
+    matte = np.zeros((2, *SIZE), np.float32)
+    matte[:, 40:58, 32:126] = (TINTED + HIDDEN) / 2
+    kernels.upload(packed(tinted), window.step.now)
+    kernels.upload(matte, window.step.matte)
+    window.step.observe()
+    luma, chroma, _ = window.fetch(*window.remember(window.recall(memory)))
+    assert np.abs(luma[0] - truth[0]).max() < 0.01
+    assert np.abs(chroma - packed(truth)[4:] * 255)[HALF_HOLE].mean() < 2
+
+
+def test_the_smooth_guess_takes_its_colour_from_nearby(kernels):
+    window, truth = Window(kernels), np.full((3, *SIZE), 128, np.float32)
+    truth[0, :, :64], truth[0, :, 64:] = 30, 220
+    window.show(truth, np.s_[34:62, 10:150])
+    error = np.abs(unpacked_luma(window.restore(window.empty())) - truth[0])
+    assert error[34:62, 10:40].max() < 12
 
 
 def test_a_guess_finds_motion_beyond_the_search(kernels):

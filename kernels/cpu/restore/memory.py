@@ -160,6 +160,7 @@ def relight(now: np.ndarray, now_chroma: np.ndarray, luma: np.ndarray, chroma: n
 def merge(
     now: np.ndarray,
     now_chroma: np.ndarray,
+    untinted: np.ndarray,
     guessed: np.ndarray,
     luma: np.ndarray,
     chroma: np.ndarray,
@@ -169,17 +170,17 @@ def merge(
     """Known pixels replace the memory. In the holes it gives way to the smooth guess once that is more precise."""
     for y in range(guessed.shape[0]):
         for x in range(guessed.shape[1]):
-            guess, best, whole = guessed[y, x], f32(0), f32(1)
+            guess, best = guessed[y, x], f32(0)
             for phase in range(4):
                 row, column = at(2 * y + phase // 2), at(2 * x + phase % 2)
                 known, precision, value = now[1, row, column], luma[1, row, column], now[0, row, column]
                 keep = precision * precision / (precision * precision + guess * guess)
                 out[0, row, column] = value + (f32(1) - known) * keep * (luma[0, row, column] - value)
                 out[1, row, column] = f32(KNOWN_PRECISION) if known else max(precision, guess)
-                best, whole = best + keep * f32(0.25), whole * known
+                best += keep * f32(0.25)
             for index in range(2):
                 value = now_chroma[index, y, x]
-                out_chroma[index, y, x] = value + (f32(1) - whole) * best * (chroma[index, y, x] - value)
+                out_chroma[index, y, x] = value + (f32(1) - untinted[y, x]) * best * (chroma[index, y, x] - value)
 
 
 @compiled

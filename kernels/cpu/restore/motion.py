@@ -121,7 +121,7 @@ def _refine(now: np.ndarray, other: np.ndarray, flow: np.ndarray) -> None:
                     place = at(row - y * _SIDE), at(column - x * _SIDE)
                     miss = now[0, at(row), at(column)] - moved[0, place[0], place[1]]
                     weight = now[1, at(row), at(column)] ** 2 * moved[1, place[0], place[1]] + f32(1e-4)
-                    weight /= f32(1) + miss * miss * f32(0.003)
+                    weight /= f32(1) + miss * miss * f32(0.001)
                     xx, xy, yy = xx + weight * gx * gx, xy + weight * gx * gy, yy + weight * gy * gy
                     xe, ye, total = xe + weight * gx * miss, ye + weight * gy * miss, total + weight
             xx, yy = xx + f32(0.5) * total, yy + f32(0.5) * total

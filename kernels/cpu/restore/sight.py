@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...constants import HIDDEN, MOTION_LEVELS
+from ...constants import ENOUGH_KNOWN, HIDDEN, MOTION_LEVELS, RELAXATIONS, TINTED
 from ...interface import BLOCK
 from .compiled import at, compiled, enlarge, f32, halve, pooled
 
@@ -23,13 +23,15 @@ class Sight:
         self.texture, self.precision = planes(2, 1)
         """The root mean square of the detail around, and how precise the smooth guess is likely to be."""
         self._sums = tuple(planes(5, level) for level in range(1, _FILL_LEVELS + 1))
+        self.untinted = self._sums[0][4]
+        """1 where the chroma is known, else 0."""
         self._smooth, self._large = tuple(planes(3, level) for level in range(1, _FILL_LEVELS + 1)), planes(1, 0)[0]
 
     def observe(self, packed: np.ndarray, opacity: np.ndarray) -> None:
         _gather(packed, opacity, self.luma, self._sums[0])
         _push_pull(self._sums, self._smooth)
         enlarge(self._smooth[0][0], self._large)
-        _fill(self._large, self._smooth[0], self._sums[0][3], packed, self.luma, self.chroma)
+        _fill(self._large, self._smooth[0], self.untinted, packed, self.luma, self.chroma)
         halve_all(self.luma, self.pyramid)
         for small, large in zip(self._smooth[3], self.coarse, strict=True):
             enlarge(small, large)
@@ -45,17 +47,18 @@ def halve_all(finest: np.ndarray, pyramid: tuple[np.ndarray, ...]) -> None:
 
 @compiled
 def _gather(packed: np.ndarray, opacity: np.ndarray, luma: np.ndarray, sums: np.ndarray) -> None:
-    """`sums` gets Y times the share of each cell that is known, U and V where all of it is, and those two weights."""
+    """`sums` gets Y times the share of each cell that is known, U and V where they are, and those two weights."""
     for y in range(packed.shape[1]):
         for x in range(packed.shape[2]):
-            total = share = f32(0)
+            total = share = most = f32(0)
             for phase in range(4):
                 row, column = at(2 * y + phase // 2), at(2 * x + phase % 2)
                 value, known = packed[phase, y, x] * f32(255), f32(opacity[row, column] < f32(HIDDEN))
                 luma[0, row, column], luma[1, row, column] = value, known
                 total += value * known * f32(0.25)
                 share += known * f32(0.25)
-            whole = f32(share == 1)
+                most = max(most, opacity[row, column])
+            whole = f32(most < f32(TINTED))
             sums[0, y, x], sums[3, y, x], sums[4, y, x] = total, share, whole
             sums[1, y, x], sums[2, y, x] = packed[4, y, x] * whole * f32(255), packed[5, y, x] * whole * f32(255)
 
@@ -70,26 +73,48 @@ def _push_pull(sums: tuple[np.ndarray, ...], smooth: tuple[np.ndarray, ...]) -> 
             out, totals, shares = smooth[level][index], sums[level][index], sums[level][weight]
             if level < len(sums) - 1:
                 enlarge(smooth[level + 1][index], out)
-            for y in range(out.shape[0]):
-                for x in range(out.shape[1]):
-                    if level == len(sums) - 1:
-                        out[y, x] = (around[index, y, x] + f32(128e-9)) / (around[weight, y, x] + f32(1e-9))
-                    trust = min(f32(2) * shares[y, x], f32(1))
-                    out[y, x] += trust * (totals[y, x] / max(shares[y, x], f32(1e-6)) - out[y, x])
+            else:
+                out[...] = (around[index] + f32(128e-9)) / (around[weight] + f32(1e-9))
+            _pin(totals, shares, out)
+            for _ in range(RELAXATIONS if level else 0):
+                _average(out)
+                _pin(totals, shares, out)
+
+
+@compiled
+def _pin(totals: np.ndarray, shares: np.ndarray, out: np.ndarray) -> None:
+    for y in range(out.shape[0]):
+        for x in range(out.shape[1]):
+            trust = min(shares[y, x] * f32(1 / ENOUGH_KNOWN), f32(1))
+            out[y, x] += trust * (totals[y, x] / max(shares[y, x], f32(1e-6)) - out[y, x])
+
+
+@compiled
+def _average(plane: np.ndarray) -> None:
+    """Each value with its eight neighbours. The edge repeats."""
+    rows, columns = plane.shape
+    tall = np.empty((rows, columns + 2), np.float32)
+    for y in range(rows):
+        above, row, below, sums = plane[max(y - 1, 0)], plane[y], plane[min(y + 1, rows - 1)], tall[y]
+        for x in range(columns):
+            sums[at(x + 1)] = above[x] + row[x] + below[x]
+        sums[0], sums[-1] = sums[1], sums[-2]
+    for y in range(rows):
+        for x in range(columns):
+            plane[y, x] = (tall[y, x] + tall[y, at(x + 1)] + tall[y, at(x + 2)]) * f32(1 / 9)
 
 
 @compiled
 def _fill(
-    large: np.ndarray, smooth: np.ndarray, shares: np.ndarray, packed: np.ndarray, luma: np.ndarray, chroma: np.ndarray
+    large: np.ndarray, smooth: np.ndarray, known: np.ndarray, packed: np.ndarray, luma: np.ndarray, chroma: np.ndarray
 ) -> None:
     for y in range(large.shape[0]):
         for x in range(large.shape[1]):
             luma[0, y, x] = luma[0, y, x] if luma[1, y, x] else large[y, x]
     for index in range(2):
-        for y in range(shares.shape[0]):
-            for x in range(shares.shape[1]):
-                whole = shares[y, x] == 1
-                chroma[index, y, x] = packed[4 + index, y, x] * f32(255) if whole else smooth[1 + index, y, x]
+        for y in range(known.shape[0]):
+            for x in range(known.shape[1]):
+                chroma[index, y, x] = packed[4 + index, y, x] * f32(255) if known[y, x] else smooth[1 + index, y, x]
 
 
 @compiled

@@ -44,7 +44,8 @@ class CpuRestoreStep:
 
     def remember(self, recalled: Memory, out: Memory) -> None:
         sight = self._sight
-        memories.merge(sight.luma, sight.chroma, sight.precision, recalled.luma, recalled.chroma, out.luma, out.chroma)
+        now = sight.luma, sight.chroma, sight.untinted, sight.precision
+        memories.merge(*now, recalled.luma, recalled.chroma, out.luma, out.chroma)
         out.travel[...] = recalled.travel
 
     def prepare(self, recalled: Sequence[Memory]) -> None:

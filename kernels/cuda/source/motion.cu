@@ -64,7 +64,7 @@ __device__ inline void sum_terms(const View& now, const View& other, const View&
         const float gx = (now.nearest(VALUE, y, x + 1) - now.nearest(VALUE, y, x - 1)) / 2;
         const float gy = (now.nearest(VALUE, y + 1, x) - now.nearest(VALUE, y - 1, x)) / 2;
         const float miss = now(VALUE, y, x) - moved.value;
-        const float weight = (squared(now(KNOWN, y, x)) * moved.trust + 1e-4f) / (1 + squared(miss) * 0.003f);
+        const float weight = (squared(now(KNOWN, y, x)) * moved.trust + 1e-4f) / (1 + squared(miss) * 0.001f);
         terms[XX] = weight * (gx * gx + 0.5f);
         terms[XY] = weight * gx * gy;
         terms[YY] = weight * (gy * gy + 0.5f);

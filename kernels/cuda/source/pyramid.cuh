@@ -37,22 +37,35 @@ __device__ inline void halve_tile(const View& pyramid, int last) {
 // Fills the unknown pixels of a tile with a smooth blend of what surrounds them. Lives in shared memory.
 // The pyramid's planes are Y times the share of known pixels, U and V where all are known, and those two weights.
 struct PushPull {
-    static constexpr int SHARE = 3, WHOLE = 4, HALO = 2, SIDE = TILE + 2 * HALO;
+    static constexpr int SHARE = 3, WHOLE = 4, HALO = 2 * RELAXATIONS + 1, SIDE = TILE / 2 + 2 * HALO;
+    static_assert(SIDE >= TILE + 4, "level 0 must fit");
     float pulled[COARSEST + 1][SHARE][SIDE][SIDE];
 
+    // Passes go to and fro between a level's own buffer and that of level 0. Each spoils one more ring of the halo.
     __device__ void pull(const View& pyramid) {
         for (int index = COARSEST; index >= 0; --index) {
             const View here = level(pyramid, index);
-            const int side = (TILE >> index) + 2 * HALO;
-            each(SHARE, side * side, [&](int plane, int place) {
-                const int row = place / side, column = place % side;
-                const int y = clamp(top(index) + row, 0, here.rows - 1);
-                const int x = clamp(left(index) + column, 0, here.columns - 1);
-                const float guess = index == COARSEST ? start(here, plane, y, x) : enlarged(index + 1, plane, y, x, 2);
-                const float share = here(weight(plane), y, x), mean = here(plane, y, x) / fmaxf(share, 1e-6f);
-                pulled[index][plane][row][column] = mix(guess, mean, fminf(2 * share, 1));
-            });
-            __syncthreads();
+            const int side = (TILE >> index) + 2 * halo(index), last = index ? RELAXATIONS : 0;
+            for (int pass = 0; pass <= last; ++pass) {
+                const int target = (last - pass) % 2 ? 0 : index, source = index - target;
+                each(SHARE, side * side, [&](int plane, int place) {
+                    const int row = place / side, column = place % side;
+                    const int y = clamp(top(index) + row, 0, here.rows - 1);
+                    const int x = clamp(left(index) + column, 0, here.columns - 1);
+                    float guess = 0;
+                    if (!pass)
+                        guess = index == COARSEST ? start(here, plane, y, x) : enlarged(index + 1, plane, y, x, 2);
+                    for (int n = 0; pass && n < 9; ++n) {
+                        const int near_row = clamp(y + n / 3 - 1, 0, here.rows - 1) - top(index);
+                        const int near_column = clamp(x + n % 3 - 1, 0, here.columns - 1) - left(index);
+                        const float* line = pulled[source][plane][clamp(near_row, 0, side - 1)];
+                        guess += line[clamp(near_column, 0, side - 1)] / 9;
+                    }
+                    const float share = here(weight(plane), y, x), mean = here(plane, y, x) / fmaxf(share, 1e-6f);
+                    pulled[target][plane][row][column] = mix(guess, mean, fminf(share / ENOUGH_KNOWN, 1));
+                });
+                __syncthreads();
+            }
         }
     }
 
@@ -72,6 +85,7 @@ struct PushPull {
     }
 
     __device__ static int weight(int plane) { return plane ? WHOLE : SHARE; }
-    __device__ static int top(int index) { return (tile_top() >> index) - HALO; }
-    __device__ static int left(int index) { return (tile_left() >> index) - HALO; }
+    __device__ static int halo(int index) { return index ? HALO : 2; }
+    __device__ static int top(int index) { return (tile_top() >> index) - halo(index); }
+    __device__ static int left(int index) { return (tile_left() >> index) - halo(index); }
 };

@@ -14,15 +14,16 @@ __device__ inline float& phase_of(const View& full, int plane, int phase, int y,
 
 KERNEL sight_gather(View now, View matte, View luma, View sums) {
     each_pixel(now, [&](int y, int x) {
-        float total = 0, share = 0;
+        float total = 0, share = 0, most = 0;
         for (int phase = 0; phase < 4; ++phase) {
             const float known = phase_of(luma, KNOWN, phase, y, x) = phase_of(matte, 1, phase, y, x) < HIDDEN;
             total += now(phase, y, x) * 255 * known / 4;
             share += known / 4;
+            most = fmaxf(most, phase_of(matte, 1, phase, y, x));
         }
         sums(0, y, x) = total;
-        for (int k = 0; k < 2; ++k) sums(1 + k, y, x) = now(4 + k, y, x) * (share == 1) * 255;
-        sums(PushPull::WHOLE, y, x) = share == 1;
+        for (int k = 0; k < 2; ++k) sums(1 + k, y, x) = now(4 + k, y, x) * (most < TINTED) * 255;
+        sums(PushPull::WHOLE, y, x) = most < TINTED;
         sums(PushPull::SHARE, y, x) = share;
     });
     halve_tile(sums, COARSEST);
@@ -33,9 +34,9 @@ KERNEL sight_fill(View now, View sums, View luma, View chroma, View coarse, View
     __shared__ PushPull smooth;
     smooth.pull(sums);
     cell_sums<SQUARE, DETAIL_PLANES>(now, detail, 0, [&](int y, int x, float* terms) {
-        const float share = sums(PushPull::SHARE, y, x);
+        const float share = sums(PushPull::SHARE, y, x), whole = sums(PushPull::WHOLE, y, x);
         for (int k = 0; k < 3; ++k) coarse(k, y, x) = smooth.enlarged(COARSE_LEVEL, k, y, x, 1 << COARSE_LEVEL);
-        for (int k = 0; k < 2; ++k) chroma(k, y, x) = share == 1 ? now(4 + k, y, x) * 255 : smooth.at(0, 1 + k, y, x);
+        for (int k = 0; k < 2; ++k) chroma(k, y, x) = whole ? now(4 + k, y, x) * 255 : smooth.at(0, 1 + k, y, x);
         for (int phase = 0; phase < 4; ++phase) {
             const float known = phase_of(luma, KNOWN, phase, y, x);
             const float value = phase_of(luma, VALUE, phase, y, x) =
