@@ -17,7 +17,7 @@ from unburn.kernels.picture import Picture
 
 from .hosted import run_from_host
 from .interface import READER_ROWS, Network, NetworkName
-from .matte_planes import Appearances
+from .matte_planes import Appearances, Neighbour
 from .models import ALL_SIGNATURES, Signature, signature_of
 from .paper.ctpn import ctpn_input
 from .paper.edgeconnect import edgeconnect_input
@@ -93,7 +93,7 @@ def _drawn_input(name: NetworkName, stem: str, signature: Signature, kernels: Ke
         CpuKernels().widen(strokes.view(np.uint8), 1, hole)
         return edgeconnect_input(burned, hole)
     if name == "matte":
-        return Appearances(burned, _packed(clean)).planes(strokes)[None]
+        return Appearances(burned, Neighbour(_packed(clean), np.zeros_like(strokes))).planes(strokes)[None]
     return _restorer_input(kernels, burned, _packed(clean), strokes)
 
 

@@ -4,11 +4,13 @@ The planes, packed:
   0-5    the mean of the frames
   6-17   how far each sample has been below that, and above; an opaque pixel does not vary
   18-29  the change as the overlay came, and as it went
-  30-31  whether each of those two is known
+  30-31  where each of those two is known
   32     the plan's rough mask, which says what text is meant
 """
 
 from __future__ import annotations
+
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -16,13 +18,21 @@ import numpy as np
 from .interface import MATTE_PLANES
 
 
+class Neighbour(NamedTuple):
+    """The frame just before an overlay, or just after it."""
+
+    packed: np.ndarray
+    covered: np.ndarray
+    """By other text. In unbroken dialogue, only the gaps in that tell scenery from a shadow or a highlight."""
+
+
 class Appearances:
     """Of one overlay, in packed pictures of one size, in order."""
 
-    def __init__(self, first: np.ndarray, before: np.ndarray | None) -> None:
+    def __init__(self, first: np.ndarray, before: Neighbour | None) -> None:
         self._total, self._least, self._most = first.copy(), first.copy(), first.copy()
         self._last, self.count = first, 1
-        self._changes = [None if before is None else first - before, None]
+        self._changes = [before and _change(first, before), None]
 
     def add(self, packed: np.ndarray) -> None:
         self._total += packed
@@ -30,8 +40,8 @@ class Appearances:
         np.maximum(self._most, packed, out=self._most)
         self._last, self.count = packed, self.count + 1
 
-    def end(self, after: np.ndarray) -> None:
-        self._changes[1] = self._last - after
+    def end(self, after: Neighbour) -> None:
+        self._changes[1] = _change(self._last, after)
 
     @property
     def swing(self) -> np.ndarray:
@@ -45,11 +55,18 @@ class Appearances:
         planes[:6], planes[6:12], planes[12:18] = 4 * mean - 2, _eased(mean - self._least), _eased(self._most - mean)
         for index, change in enumerate(self._changes):
             if change is not None:
-                planes[18 + 6 * index : 24 + 6 * index], planes[30 + index] = _eased(change), 1
-        planes[32] = cv2.blur(
-            cv2.resize(mask.astype(np.float32), mean.shape[:0:-1], interpolation=cv2.INTER_AREA), (3, 3)
-        )
+                planes[18 + 6 * index : 24 + 6 * index], planes[30 + index] = change
+        planes[32] = cv2.blur(_shares(mask, mean), (3, 3))
         return planes
+
+
+def _shares(mask: np.ndarray, packed: np.ndarray) -> np.ndarray:
+    return cv2.resize(mask.astype(np.float32), packed.shape[:0:-1], interpolation=cv2.INTER_AREA)
+
+
+def _change(packed: np.ndarray, neighbour: Neighbour) -> tuple[np.ndarray, np.ndarray]:
+    known = _shares(neighbour.covered, packed) == 0
+    return _eased(packed - neighbour.packed) * known, known
 
 
 def _eased(change: np.ndarray) -> np.ndarray:

@@ -66,8 +66,8 @@ def softened(picture: np.ndarray, sigma: float) -> np.ndarray:
     return cv2.GaussianBlur(picture, (0, 0), sigma) if sigma > 0.3 else picture
 
 
-def sharpened(picture: np.ndarray, amount: float) -> np.ndarray:
-    return cv2.addWeighted(picture, 1 + amount, cv2.GaussianBlur(picture, (0, 0), 1.0), -amount, 0)
+def sharpened(picture: np.ndarray, amount: float, sigma: float = 1.0) -> np.ndarray:
+    return cv2.addWeighted(picture, 1 + amount, cv2.GaussianBlur(picture, (0, 0), sigma), -amount, 0)
 
 
 def grainy(picture: np.ndarray, level: float, random: Random) -> np.ndarray:

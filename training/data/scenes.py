@@ -15,7 +15,7 @@ import numpy as np
 from unburn.kernels.picture import Picture
 
 from .backdrops import busier, cartoon, flat_shapes, lattice, random_grade, random_shot, scribble, view
-from .damage import grainy, through_h264, to_yuv, uploaded
+from .damage import grainy, sharpened, softened, through_h264, to_yuv, uploaded
 from .lettering import LetteredLine, random_setting
 from .pack import PackedFootage
 from .paint import Appearance, lay, overlap, paint, plain_appearance, random_appearance, social_appearance
@@ -60,6 +60,14 @@ def draw_scene(
     if scale < 1:
         clean = [_resized(picture, SCENE_COLUMNS, SCENE_ROWS) for picture in burned]
     showings = list(_burn(studio, random, burned, pace, kinds))
+    if random.random() < 0.15:  # As phone apps and upscalers do, which gives the text a halo.
+        amount, sigma = random.uniform(0.3, 1.2), random.uniform(0.7, 2)
+        burned = [sharpened(picture, amount, sigma * scale) for picture in burned]
+        clean = [sharpened(picture, amount, sigma) for picture in clean]
+        showings = [
+            replace(showing, opacity=np.maximum(showing.opacity, amount * softened(showing.opacity, sigma)).clip(0, 1))
+            for showing in showings
+        ]
     if scale == 1 and random.random() < 0.75:
         decoded = through_h264(burned, round(random.triangular(12, 38, 23)), random)
     else:
@@ -75,6 +83,10 @@ def _shot(random: Random, footage: PackedFootage, frames: int, pace: int, busy: 
     shot = random_shot(random, footage, 0.72)
     if random.random() < 0.13:
         shot = flat_shapes(random, 512)[None]
+    elif random.random() < 0.07:  # A wall, a sky or a card, on which the faintest trace shows.
+        side = random.choice((1, 2, 3, 6))
+        tones = cv2.resize(shot[0], (side, side), interpolation=cv2.INTER_AREA)
+        shot = _resized(tones, 512, 512)[None]
     elif len(shot) == 1 and random.random() < 0.2:
         shot = cartoon(shot[0], random.randint(3, 7), random.random())[None]
     if busy:
@@ -147,13 +159,14 @@ def _burn(studio: Studio, random: Random, pictures: list[np.ndarray], pace: int,
     plain = partial(plain_appearance, outlined=setting.outline > 0)
     appearance = random.choices((plain, partial(random_appearance, box_share=0.1), social_appearance), kinds)[0](random)
     middle, fade = random.uniform(0.42, 0.58) * rows, random.randint(2, 8) // pace * (random.random() < 0.12)
-    start = random.choice((0, 0, 1, 2))
+    start, lines = random.choice((0, 0, 1, 2)), list[LetteredLine]()
     while start < len(pictures):
         end = start + max(2 * fade + 1, round(random.triangular(3, 60, 22) / pace))
         frames, opaque = (range(start + edge, min(end - edge, len(pictures))) for edge in (0, fade))
         count = 2 if em < 66 and random.random() < 0.4 else 1
         widths = [(setting, columns * random.uniform(0.6, 1.4)) for _ in range(count)]
-        lines, emoji = studio.letterings(random, voice, widths), studio.emoji(random, 0.05)
+        if not lines or random.random() < 0.88:  # Or the same text goes on, as when a highlight has moved.
+            lines, emoji = studio.letterings(random, voice, widths), studio.emoji(random, 0.05)
         word = appearance.highlight
         places = sorted(random.random() for _ in range(random.randint(1, 5))) if word else [0.0]
         looks = [replace(appearance, highlight=word and replace(word, place=place)) for place in places]

@@ -15,7 +15,7 @@ from torch.nn import functional
 
 from unburn.export.networks import Definition
 from unburn.kernels.cpu.packed import phases
-from unburn.networks.matte_planes import Appearances
+from unburn.networks.matte_planes import Appearances, Neighbour
 from unburn.pipeline.masks import widened
 
 from ..data.damage import packed
@@ -81,15 +81,17 @@ def matte_planes(scene: Scene, showing: Showing, random: Random, live: bool = Fa
     def picture(time: int) -> np.ndarray:
         return packed(scene.burned[time]) / np.float32(255)
 
-    def if_clear(time: int) -> np.ndarray | None:
-        is_clear = 0 <= time < len(scene.burned) and not any(time in other.frames for other in scene.showings)
-        return picture(time) if is_clear and random.random() < 0.9 else None
+    def neighbour(time: int) -> Neighbour | None:
+        if not 0 <= time < len(scene.burned) or random.random() < 0.1:
+            return None
+        other = next((other for other in scene.showings if time in other.frames), None)
+        return Neighbour(picture(time), _rough_mask(other, random) if other else np.zeros(showing.opacity.shape, bool))
 
     first, *later = showing.opaque[:: 1 + len(showing.opaque) // 8][: random.choice((1, 1, 2)) if live else None]
-    appearances = Appearances(picture(first), if_clear(showing.frames.start - 1))
+    appearances = Appearances(picture(first), neighbour(showing.frames.start - 1))
     for time in later:
         appearances.add(picture(time))
-    if not live and (after := if_clear(showing.frames.stop)) is not None:
+    if not live and (after := neighbour(showing.frames.stop)):
         appearances.end(after)
     return appearances.planes(_rough_mask(showing, random))
 

@@ -20,8 +20,9 @@ from unburn.kernels.cpu import CpuKernels
 from unburn.kernels.cpu.packed import SPREAD, phases, unpacked
 from unburn.kernels.cpu.restore.planes import BURNED, COARSE, MEMORIES, MEMORY_PLANES, OPACITY, REACH, TEXTURE
 from unburn.kernels.interface import Memory
-from unburn.networks.matte_planes import matte_of
+from unburn.networks.matte_planes import matte_of, mean_of
 from unburn.pipeline.erase.carrier import Carrier
+from unburn.pipeline.erase.rims import hide_halo, hide_plain_rim, margin_of, slopes_of
 from unburn.pipeline.masks import widened
 
 from ..data.damage import packed
@@ -75,11 +76,15 @@ class RestorerTask(Task):
             return values.mean(1).sum((1, 2)) / area
 
         detail = _plain(planes[:, :4])
-        blur = _sharpness(detail + given[:, :4]) - _sharpness(detail + wanted[:, :4])
-        blur = functional.avg_pool2d(blur * texture * filled, 4).abs() * 16
+        mine, true = (
+            functional.avg_pool2d(_sharpness(detail + luma[:, :4]) * texture * filled, 4) for luma in (given, wanted)
+        )
+        # As the eye does, by ratio: specks on plain ground give the text away even more than a blur on busy ground.
+        excess = ((mine + 0.5) / (true + 0.5)).log()
+        unlike = mean(16 * torch.maximum(0.6 * excess, -0.15 * excess))
         luma = (mean(error[:, :4] ** 2) + 1e-2).sqrt() + 0.7 * mean(error[:, :4].abs())
         # The logarithm makes a decibel worth about the same on easy and on hard scenes.
-        return (luma + mean(error[:, 4:].abs()) + 0.2 * mean(blur) + 2.5).log().mean()
+        return ((luma + mean(error[:, 4:].abs()) + 1.8).log() + unlike).mean()
 
     @cached_property
     def _validation(self) -> list[list[Sample]]:
@@ -134,13 +139,17 @@ class RestorerTask(Task):
             return np.stack([widened(showing.opacity > TOUCHED, random.uniform(0.05, 0.3) * showing.em)] * 2)
         planes = matte_planes(scene, showing, random, live=random.random() < 0.1)
         layers = matte_of(self._matte(torch.from_numpy(planes)[None])[0].numpy())
-        return np.stack((unpacked(layers[:4]), unpacked(layers[4:])))
+        layers = np.stack((unpacked(layers[:4]), unpacked(layers[4:])))
+        hide_halo(layers, mean_of(planes), showing.em)
+        slopes = [slopes_of(packed(scene.burned[time]) / np.float32(255)) for time in showing.opaque[::4]]
+        hide_plain_rim(layers, np.mean(slopes, 0), showing.em)
+        return layers
 
 
 def _sample(planes: np.ndarray, reach: np.ndarray, clean: np.ndarray, showing: Showing) -> Sample:
     texture = np.exp(planes[TEXTURE] + 2)
     smooth = (planes[COARSE:TEXTURE][SPREAD] + 2) * 64 + _plain(planes[:6]) * texture
-    filled = np.any(phases(widened(reach > REACHED, max(2, 0.05 * showing.em))), 0)[None]
+    filled = np.any(phases(widened(reach > REACHED, 2 * margin_of(showing.em))), 0)[None]
     touched = np.stack(phases(showing.opacity > TOUCHED))
     return {"planes": planes, "wanted": (clean - smooth) / texture, "filled": filled, "touched": touched}
 

@@ -1,4 +1,4 @@
-"""What is hidden besides what the matte network finds. A pixel too many costs little, and one too few shows."""
+"""What the plan's mask has and the matte network has missed. A pixel too many costs little, and one too few shows."""
 
 from __future__ import annotations
 
@@ -13,9 +13,9 @@ _STEADY = 20 / 255
 """The most that a codec makes an opaque pixel vary."""
 _BLOCK = 0.4
 """A part of the mask with room for a disc of this radius may be a box or a highlight, or only bold letters."""
-_MISSED_SHARE, _GAP = 0.03, 0.2
-_SMOOTH = 0.9 / 255
-"""Between diagonal neighbours."""
+_MISSED_SHARE = 0.03
+"""Of such a part. With more outside the matte, the network has not seen it as a block."""
+_GAP = 0.2
 
 
 def overlooked(rough: np.ndarray, reached: np.ndarray, swing: np.ndarray, unit: int) -> np.ndarray:
@@ -33,16 +33,3 @@ def overlooked(rough: np.ndarray, reached: np.ndarray, swing: np.ndarray, unit: 
     # Closed, since even a speck of a highlight's colour would spread through the fill.
     closed = narrowed(widened(in_blocks, _GAP * unit), _GAP * unit)
     return closed | (rough & (distances(strokes) <= _OVERLOOKED * unit))
-
-
-def slopes_of(packed: np.ndarray) -> np.ndarray:
-    """The mean difference between each cell's diagonal neighbours."""
-    return (np.abs(packed[0] - packed[3]) + np.abs(packed[1] - packed[2])) / 2
-
-
-def plain_ground(slopes: np.ndarray, covered: np.ndarray, unit: int) -> np.ndarray:
-    """Where the ground around is so plain that the rim of the strokes has more ringing than picture to show."""
-    clear = cv2.resize((~covered).astype(np.float32), slopes.shape[::-1], interpolation=cv2.INTER_AREA) > 0.99
-    side = max(3, round(unit * len(slopes) / len(covered)))
-    total, share = (cv2.blur(plane.astype(np.float32), (2 * side, 2 * side)) for plane in (slopes * clear, clear))
-    return cv2.resize(total - _SMOOTH * share, covered.shape[::-1]) < 0

@@ -22,6 +22,8 @@ from ..plan.mask import Mask
 from ..plan.overlays import Look
 
 _BLACK, _WHITE = 16 / 255, 235 / 255
+_GREY, _FAINTEST_TINT = 128 / 255, 14 / 255
+"""The picture's colour bleeds over a box's edge, so a grey box looks tinted there."""
 _LEAST_CLEARNESS = 0.17
 """Undoing a denser box would bring out more codec noise than picture."""
 _EDGE = 2
@@ -89,7 +91,8 @@ class Backings:
         fit = _fit(outside[0], inside[0])
         if is_glow or fit.misfit > 0.02 + fit.clearness * noise or not _LEAST_CLEARNESS < fit.clearness < 0.92:
             return None
-        u, v = np.median(inside[1:] - fit.clearness * outside[1:], 1).tolist()
+        colour = np.median(inside[1:] - fit.clearness * outside[1:], 1) / (1 - fit.clearness)
+        u, v = ((1 - fit.clearness) * np.where(abs(colour - _GREY).max() < _FAINTEST_TINT, _GREY, colour)).tolist()
         backing = Backing(box, fit.clearness, (fit.veil, u, v), look.mask)
         return replace(backing, glyphs=Mask.of(self._glyphs(look, patch, backing, picture), patch))
 

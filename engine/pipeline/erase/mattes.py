@@ -28,7 +28,7 @@ class Mattes:
         self._slots, self._present = slots, {}
         for look in filter(self._is_drawn, slots[0].erased):
             study = self._present[look.mask] = known.get(look.mask) or self._finished(look) or self._study(look)
-            study.go_on(look, past if last and study.is_clear_in(last[0]) else None, slots)
+            study.go_on(look, (past, last[0]) if last and past is not None else None, slots)
         if self._present.keys() != known.keys():
             coming = {look.mask for slot in slots[1:] for look in slot.erased}
             self._previews = {mask: study for mask, study in self._previews.items() if mask in coming}
@@ -45,7 +45,7 @@ class Mattes:
             return None
         study = self._previews[look.mask] = self._study(look)
         before = slots[first - 1]
-        study.go_on(look, before.frame.picture if study.is_clear_in(before) else None, slots[first:])
+        study.go_on(look, (before.frame.picture, before), slots[first:])
         return study
 
     def _finished(self, look: Look) -> Study | None:

@@ -48,8 +48,10 @@ class _Restoration:
         self._prepare, self._blend = kernels.replayable(partial(step.prepare, recalled)), kernels.replayable(step.blend)
         answer = backend.network("restorer").bind(kernels, step.planes, (step.answer,))
         self._answer = answer if "restorer" in backend.batches else kernels.replayable(answer)
-        self._shown, self._moved, self._draft = (Memory.empty(kernels, *size) for _ in range(3))
-        self._steady_draft = kernels.replayable(partial(self._steady, self._draft))
+        self._shown, self._moved = (Memory.empty(kernels, *size) for _ in range(2))
+        if pace.refines:
+            self._draft = Memory.empty(kernels, *size)
+            self._steady_draft = kernels.replayable(partial(self._steady, self._draft))
         self._steady_result = kernels.replayable(partial(self._steady, self._shown))
         self._change_since_answer, self._bars = 0.0, bars
         self._bar: Bar | None = None

@@ -12,14 +12,15 @@ from unburn.kernels.cpu.packed import phases, unpacked
 from unburn.kernels.interface import MATTE_LAYERS, Kernels
 from unburn.kernels.picture import Box, Picture
 from unburn.networks.interface import MAX_WINDOW_COLUMNS, MAX_WINDOW_ROWS, Backend
-from unburn.networks.matte_planes import Appearances, matte_of
+from unburn.networks.matte_planes import Appearances, Neighbour, matte_of, mean_of
 
 from ..frame import Slot
 from ..geometry import thickness
 from ..masks import distances, extent, pixels_of, rectangle, widened
 from ..plan.overlays import Look
-from .amendments import overlooked, plain_ground, slopes_of
+from .amendments import overlooked
 from .matte import Matte, reach_of, solid_matte
+from .rims import hide_halo, hide_plain_rim, margin_of, slopes_of
 
 _FRAMES_SEEN = 9
 _FIRST_WAIT = 0.25
@@ -28,9 +29,6 @@ _THICKEST = 90
 """In pixels. The network has learnt from no larger text, so that is shrunk for it."""
 _STRAY = 0.4
 """In thicknesses: how far from the plan's mask a shadow or a glow may lie."""
-_MARGIN = 0.05
-_RIM_OPACITY = 10
-"""Of 255: just enough to count as hidden."""
 
 
 class Study:
@@ -53,7 +51,7 @@ class Study:
         self._is_over = self._has_seen_fade = self.has_seen_end = False
         self.matte = solid_matte(look.mask, reach_of(look))
 
-    def go_on(self, look: Look, before: Picture | None, slots: Sequence[Slot]) -> None:
+    def go_on(self, look: Look, before: tuple[Picture, Slot] | None, slots: Sequence[Slot]) -> None:
         """With the frames in view, from one that shows the look, as the plan now has it. A stream shows one more at a
         time, so the network is asked again only when the time seen has grown fourfold."""
         if self._is_over:
@@ -71,21 +69,23 @@ class Study:
         pictures = [self._packed(frame.picture) for frame in fresh[:: 1 + len(fresh) // _FRAMES_SEEN]]
         self._slopes += map(slopes_of, pictures)
         if self._appearances is None:
-            self._appearances = Appearances(pictures.pop(0), None if before is None else self._packed(before))
+            self._appearances = Appearances(pictures.pop(0), before and self._neighbour(*before))
             self._since = fresh[0].time
         for packed in pictures:
             self._appearances.add(packed)
         after = slots[len(shown) : len(shown) + 1]
-        if after and after[0].shot == slots[0].shot and self.is_clear_in(after[0]):
-            self._appearances.end(self._packed(after[0].frame.picture))
+        if after and after[0].shot == slots[0].shot:
+            self._appearances.end(self._neighbour(after[0].frame.picture, after[0]))
         self._ask(self._appearances, np.mean(self._slopes, 0), slots[0].kept)
         self._until, self.has_seen_end = fresh[-1].time, bool(after)
         if after or self._appearances.count >= _FRAMES_SEEN - 1:
             self._is_over, self._appearances, self._slopes = True, None, []
 
-    def is_clear_in(self, slot: Slot) -> bool:
-        """Text that goes on into another look would pass for scenery, and the errors of its fill for an overlay."""
-        return not any((look.box & self._look.box).area for _, _, look in slot.shown)
+    def _neighbour(self, picture: Picture, slot: Slot) -> Neighbour:
+        covered = np.zeros((self._patch.height, self._patch.width), bool)
+        for _, _, look in slot.shown:
+            covered |= look.mask.over(self._patch)
+        return Neighbour(self._packed(picture), covered)
 
     def _packed(self, picture: Picture) -> np.ndarray:
         patch, inside = self._patch, self._patch & self._picture
@@ -106,20 +106,22 @@ class Study:
         answer = kernels.zeros((1, MATTE_LAYERS, *planes.shape[1:]), np.float32)
         kernels.upload(planes[None], source)
         self._network.bind(kernels, source, (answer,))()
-        quartets = np.split(np.rint(255 * matte_of(kernels.download(answer)[0])).astype(np.uint8), 2)
+        quartets = np.split(matte_of(kernels.download(answer)[0]), 2)
         return np.stack([cv2.resize(unpacked(four), size) for four in quartets])
 
     def _ask(self, appearances: Appearances, slopes: np.ndarray, kept: Sequence[Look]) -> None:
         patch, unit = self._patch, thickness(self._look.box)
-        rough, margin = self._look.mask.over(patch), max(2, round(_MARGIN * unit))
-        layers = self._layers(appearances.planes(rough)) * (distances(rough) <= _STRAY * unit)
+        rough, margin = self._look.mask.over(patch), margin_of(unit)
+        planes = appearances.planes(rough)
+        layers = self._layers(planes) * (distances(rough) <= _STRAY * unit)
+        hide_halo(layers, mean_of(planes), unit)
         for other in kept:
             layers *= rough | ~other.mask.over(patch)
-        missed = overlooked(rough, layers[0] > 255 * REACHED, unpacked(appearances.swing), unit)
+        missed = overlooked(rough, layers[0] > REACHED, unpacked(appearances.swing), unit)
         # The network has learnt from no text that the picture's edge cuts off.
-        cut_off = widened(rough, 1) & ~rectangle(self._picture.grown(-_MARGIN * unit - 2, -_MARGIN * unit - 2), patch)
-        layers[:, widened(missed, reach_of(self._look)) | cut_off] = 255
-        rim = widened(layers[0] > 255 * REACHED, margin)
-        np.maximum(layers[1], _RIM_OPACITY, out=layers[1], where=rim & plain_ground(slopes, rim, unit))
-        area = extent(layers[0] > 255 * REACHED, patch).grown(margin, margin) & patch & self._picture
-        self.matte = Matte(area, layers[(..., *area.relative_to(patch).slices)].copy(), margin)
+        cut_off = widened(rough, 1) & ~rectangle(self._picture.grown(-margin - 2, -margin - 2), patch)
+        layers[:, widened(missed, reach_of(self._look)) | cut_off] = 1
+        hide_plain_rim(layers, slopes, unit)
+        area = extent(layers[0] > REACHED, patch).grown(margin, margin) & patch & self._picture
+        levels = np.rint(255 * layers[(..., *area.relative_to(patch).slices)]).astype(np.uint8)
+        self.matte = Matte(area, levels, margin)
