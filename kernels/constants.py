@@ -19,6 +19,8 @@ TINTED = 0.015
 """The opacity from which its colour no longer does, as codecs smear colour further than light."""
 KNOWN_PRECISION = 0.5
 """Of a pixel that a frame shows: one over its variance in 8-bit levels, which is a codec's noise."""
+FRAME_VARIANCE = 7.0
+"""Of such a pixel beside the text, where it rings. What slides under the text has always just been there."""
 SHOWN_PRECISION = 0.05
 """Of a restored frame, as a memory."""
 STEADINESS = 0.7

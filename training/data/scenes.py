@@ -15,7 +15,7 @@ import numpy as np
 from unburn.kernels.picture import Picture
 
 from .backdrops import busier, cartoon, flat_shapes, lattice, random_grade, random_shot, scribble, view
-from .damage import grainy, sharpened, softened, through_h264, to_yuv, uploaded
+from .damage import grainy, sharpened, through_h264, to_yuv, uploaded
 from .lettering import LetteredLine, random_setting
 from .pack import PackedFootage
 from .paint import Appearance, lay, overlap, paint, plain_appearance, random_appearance, social_appearance
@@ -60,14 +60,10 @@ def draw_scene(
     if scale < 1:
         clean = [_resized(picture, SCENE_COLUMNS, SCENE_ROWS) for picture in burned]
     showings = list(_burn(studio, random, burned, pace, kinds))
-    if random.random() < 0.15:  # As phone apps and upscalers do, which gives the text a halo.
+    if random.random() < 0.15:  # As phone apps and upscalers do, which gives the text a halo that no matte is to cover.
         amount, sigma = random.uniform(0.3, 1.2), random.uniform(0.7, 2)
         burned = [sharpened(picture, amount, sigma * scale) for picture in burned]
         clean = [sharpened(picture, amount, sigma) for picture in clean]
-        showings = [
-            replace(showing, opacity=np.maximum(showing.opacity, amount * softened(showing.opacity, sigma)).clip(0, 1))
-            for showing in showings
-        ]
     if scale == 1 and random.random() < 0.75:
         decoded = through_h264(burned, round(random.triangular(12, 38, 23)), random)
     else:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...constants import KNOWN_PRECISION, SHOWN_PRECISION, STEADINESS
+from ...constants import FRAME_VARIANCE, KNOWN_PRECISION, SHOWN_PRECISION, STEADINESS
 from ...interface import BLOCK
 from .compiled import at, clamp, compiled, enlarge, f32, halve, inlined, pooled
 
@@ -167,20 +167,23 @@ def merge(
     out: np.ndarray,
     out_chroma: np.ndarray,
 ) -> None:
-    """Known pixels replace the memory. In the holes it gives way to the smooth guess once that is more precise."""
+    """Known pixels are mixed into the memory. In the holes it gives way to the smooth guess once that is more
+    precise."""
     for y in range(guessed.shape[0]):
         for x in range(guessed.shape[1]):
-            guess, best = guessed[y, x], f32(0)
+            guess, under_guess, under_known = guessed[y, x], f32(0), f32(0)
             for phase in range(4):
                 row, column = at(2 * y + phase // 2), at(2 * x + phase % 2)
                 known, precision, value = now[1, row, column], luma[1, row, column], now[0, row, column]
-                keep = precision * precision / (precision * precision + guess * guess)
-                out[0, row, column] = value + (f32(1) - known) * keep * (luma[0, row, column] - value)
+                if_guess = precision * precision / (precision * precision + guess * guess)
+                if_known = precision / (precision + f32(1 / FRAME_VARIANCE))
+                out[0, row, column] = value + (if_known if known else if_guess) * (luma[0, row, column] - value)
                 out[1, row, column] = f32(KNOWN_PRECISION) if known else max(precision, guess)
-                best += keep * f32(0.25)
+                under_guess, under_known = under_guess + if_guess, under_known + if_known
+            kept = (under_known if untinted[y, x] else under_guess) * f32(0.25)
             for index in range(2):
                 value = now_chroma[index, y, x]
-                out_chroma[index, y, x] = value + (f32(1) - untinted[y, x]) * best * (chroma[index, y, x] - value)
+                out_chroma[index, y, x] = value + kept * (chroma[index, y, x] - value)
 
 
 @compiled

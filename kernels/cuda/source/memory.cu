@@ -109,7 +109,7 @@ KERNEL memory_relight(View changes, View luma, View chroma) {
     });
 }
 
-// Known pixels replace the memory. In the holes it gives way to the smooth guess once that is more precise.
+// Known pixels are mixed into the memory. In the holes it gives way to the smooth guess once that is more precise.
 KERNEL memory_merge(View now, View now_chroma, View sums, View guessed, View luma, View chroma, View travel,
                     View out, View out_chroma, View out_travel) {
     each_square(travel, 2, [&](int axis, int y, int x) { out_travel(axis, y, x) = travel(axis, y, x); });
@@ -118,13 +118,14 @@ KERNEL memory_merge(View now, View now_chroma, View sums, View guessed, View lum
         float kept = 0;
         for (int phase = 0; phase < 4; ++phase) {
             const float known = phase_of(now, KNOWN, phase, y, x), precision = phase_of(luma, PRECISION, phase, y, x);
-            const float keep = squared(precision) / (squared(precision) + squared(guess));
+            const float if_guess = squared(precision) / (squared(precision) + squared(guess));
+            const float if_known = precision / (precision + 1 / FRAME_VARIANCE);
             phase_of(out, VALUE, phase, y, x) =
-                mix(phase_of(now, VALUE, phase, y, x), phase_of(luma, VALUE, phase, y, x), (1 - known) * keep);
+                mix(phase_of(now, VALUE, phase, y, x), phase_of(luma, VALUE, phase, y, x), known ? if_known : if_guess);
             phase_of(out, PRECISION, phase, y, x) = known ? KNOWN_PRECISION : fmaxf(precision, guess);
-            kept += keep / 4;
+            kept += (whole ? if_known : if_guess) / 4;
         }
-        for (int k = 0; k < 2; ++k) out_chroma(k, y, x) = mix(now_chroma(k, y, x), chroma(k, y, x), (1 - whole) * kept);
+        for (int k = 0; k < 2; ++k) out_chroma(k, y, x) = mix(now_chroma(k, y, x), chroma(k, y, x), kept);
     });
 }
 
