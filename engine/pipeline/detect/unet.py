@@ -120,20 +120,24 @@ def _is_upright(line: DetectedLine) -> bool:
 
 
 def _in_columns(lines: list[DetectedLine]) -> list[DetectedLine]:
-    """The network sees vertical text as a stack of lines of one character."""
+    """The network sees vertical text as a stack of lines of one character, and may miss one of them."""
 
     def stacked(first: DetectedLine, second: DetectedLine) -> bool:
         small, large = sorted((first.box.height, second.box.height))
         shared = first.box & second.box
-        return large < 1.5 * small and shared.width > 0.3 * small and -shared.height < 1.4 * large
+        return large < 1.5 * small and shared.width > 0.3 * small and -shared.height < 2 * large
 
     found = [line for line in lines if not _is_upright(line)]
     for stack in blocks_among([line for line in lines if _is_upright(line)], stacked):
-        steps = np.diff(sorted(line.box.centre_y for line in stack))
+        middles = sorted(line.box.centre_y for line in stack)
+        steps = np.diff(middles)
         if len(stack) < _FEWEST_IN_COLUMN or steps.min() < _LOWEST_LINE:
             found += stack
             continue
-        column = reduce(or_, (line.box for line in stack))
-        count = 1 + int(np.maximum(1, np.rint(steps / np.median(steps))).sum())
-        found.append(DetectedLine(column, max(line.confidence for line in stack), count))
+        # Characters stand at an even pitch, which places the two ends better than their own boxes do.
+        places = np.cumsum([0, *np.maximum(1, np.rint(steps / np.median(steps)))])
+        first, last = np.polyval(np.polyfit(places, middles, 1), places[[0, -1]])
+        half = np.median([line.box.height for line in stack]) / 2
+        column = reduce(or_, (line.box for line in stack))._replace(top=round(first - half), bottom=round(last + half))
+        found.append(DetectedLine(column, max(line.confidence for line in stack), 1 + int(places[-1])))
     return found

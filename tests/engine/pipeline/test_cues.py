@@ -52,6 +52,14 @@ def test_a_rolled_up_line_is_one_cue(tmp_path, engine):
     assert outcome.errors().max() < 10
 
 
+def test_a_vertical_line_is_read_from_end_to_end(tmp_path, engine):
+    needs_font("Noto Sans CJK SC")
+    lines = [(2, 22, "我们明天一早就出"), (26, 46, "你确定是这条路吗")]
+    style = r"{\fnNoto Sans CJK SC\fs30\an8\pos(430,12)}"
+    events = [(start, end, style + r"\N".join(text)) for start, end, text in lines]
+    assert burn(tmp_path, panning(48), events).clean(engine).cues == lines
+
+
 def test_a_cue_of_three_frames_survives(tmp_path, engine):
     outcome = burn(tmp_path, panning(25), [(7, 10, "Look out!")]).clean(engine)
     assert outcome.cues == [(7, 10, "Look out!")]
