@@ -45,8 +45,8 @@ class Appearances:
 
     @property
     def swing(self) -> np.ndarray:
-        """How far each luma sample has varied."""
-        return (self._most - self._least)[:4]
+        """How far each sample has varied."""
+        return self._most - self._least
 
     def planes(self, mask: np.ndarray) -> np.ndarray:
         """`mask` is boolean, at full size."""

@@ -142,7 +142,7 @@ class RestorerTask(Task):
         layers = np.stack((unpacked(layers[:4]), unpacked(layers[4:])))
         hide_halo(layers, mean_of(planes), showing.em)
         slopes = [slopes_of(packed(scene.burned[time]) / np.float32(255)) for time in showing.opaque[::4]]
-        hide_plain_rim(layers, np.mean(slopes, 0), showing.em)
+        hide_plain_rim(layers, np.mean(slopes, 0), showing.opacity > TOUCHED, showing.em)
         return layers
 
 

@@ -1,4 +1,4 @@
-"""What the plan's mask has and the matte network has missed. A pixel too many costs little, and one too few shows."""
+"""What is hidden besides what the matte network finds. A pixel too many costs little, and one too few shows."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ _BLOCK = 0.4
 _MISSED_SHARE = 0.03
 """Of such a part. With more outside the matte, the network has not seen it as a block."""
 _GAP = 0.2
+_FAINTEST_FLASH = 25 / 255
 
 
 def overlooked(rough: np.ndarray, reached: np.ndarray, swing: np.ndarray, unit: int) -> np.ndarray:
@@ -33,3 +34,12 @@ def overlooked(rough: np.ndarray, reached: np.ndarray, swing: np.ndarray, unit: 
     # Closed, since even a speck of a highlight's colour would spread through the fill.
     closed = narrowed(widened(in_blocks, _GAP * unit), _GAP * unit)
     return closed | (rough & (distances(strokes) <= _OVERLOOKED * unit))
+
+
+def flashed(text: np.ndarray, line: np.ndarray, chroma_swing: np.ndarray, unit: int) -> np.ndarray:
+    """Where in the `line` a highlight has passed: the colour varied more than it did all around the `text`, from
+    where any scenery would have had to come."""
+    swing = cv2.resize(chroma_swing.max(0), text.shape[::-1])
+    around = swing[distances(text) > _GAP * unit]
+    scenery = np.percentile(around, 99) if around.size else np.inf
+    return line & (swing > max(_FAINTEST_FLASH, 1.2 * scenery))

@@ -70,10 +70,11 @@ def slopes_of(packed: np.ndarray) -> np.ndarray:
     return (np.abs(packed[0] - packed[3]) + np.abs(packed[1] - packed[2])) / 2
 
 
-def hide_plain_rim(layers: np.ndarray, slopes: np.ndarray, unit: float) -> None:
-    """On plain ground, the margin has more ringing than picture to show."""
+def hide_plain_rim(layers: np.ndarray, slopes: np.ndarray, text: np.ndarray, unit: float) -> None:
+    """On plain ground, the margin has more ringing than picture to show. `text` also has the lines beside this one."""
     rim = widened(layers[0] > REACHED, margin_of(unit))
-    clear = cv2.resize((~rim).astype(np.float32), slopes.shape[::-1], interpolation=cv2.INTER_AREA) > 0.99
+    ground = ~(rim | widened(text, margin_of(unit)))
+    clear = cv2.resize(ground.astype(np.float32), slopes.shape[::-1], interpolation=cv2.INTER_AREA) > 0.99
     side = max(3, round(unit * len(slopes) / len(rim)))
     total, share = (cv2.blur(plane.astype(np.float32), (2 * side, 2 * side)) for plane in (slopes * clear, clear))
     is_plain = cv2.resize(total - _SMOOTH * share, rim.shape[::-1]) < 0

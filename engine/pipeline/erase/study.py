@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from unburn.kernels.constants import REACHED
+from unburn.kernels.constants import HIDDEN, REACHED
 from unburn.kernels.cpu.packed import phases, unpacked
 from unburn.kernels.interface import MATTE_LAYERS, Kernels
 from unburn.kernels.picture import Box, Picture
@@ -18,7 +18,7 @@ from ..frame import Slot
 from ..geometry import thickness
 from ..masks import distances, extent, pixels_of, rectangle, widened
 from ..plan.overlays import Look
-from .amendments import overlooked
+from .amendments import flashed, overlooked
 from .matte import Matte, reach_of, solid_matte
 from .rims import hide_halo, hide_plain_rim, margin_of, slopes_of
 
@@ -62,7 +62,7 @@ class Study:
             if self._appearances is None and not self._has_seen_fade:
                 self._has_seen_fade = True
                 packed = self._packed(shown[-1].picture)
-                self._ask(Appearances(packed, None), slopes_of(packed), slots[0].kept)
+                self._ask(Appearances(packed, None), slopes_of(packed), slots[0])
             return
         if self._appearances and fresh[-1].time - self._since < max(_FIRST_WAIT, 4 * (self._until - self._since)):
             return
@@ -76,16 +76,19 @@ class Study:
         after = slots[len(shown) : len(shown) + 1]
         if after and after[0].shot == slots[0].shot:
             self._appearances.end(self._neighbour(after[0].frame.picture, after[0]))
-        self._ask(self._appearances, np.mean(self._slopes, 0), slots[0].kept)
+        self._ask(self._appearances, np.mean(self._slopes, 0), slots[0])
         self._until, self.has_seen_end = fresh[-1].time, bool(after)
         if after or self._appearances.count >= _FRAMES_SEEN - 1:
             self._is_over, self._appearances, self._slopes = True, None, []
 
     def _neighbour(self, picture: Picture, slot: Slot) -> Neighbour:
+        return Neighbour(self._packed(picture), self._text_in(slot))
+
+    def _text_in(self, slot: Slot) -> np.ndarray:
         covered = np.zeros((self._patch.height, self._patch.width), bool)
         for _, _, look in slot.shown:
             covered |= look.mask.over(self._patch)
-        return Neighbour(self._packed(picture), covered)
+        return covered
 
     def _packed(self, picture: Picture) -> np.ndarray:
         patch, inside = self._patch, self._patch & self._picture
@@ -109,19 +112,21 @@ class Study:
         quartets = np.split(matte_of(kernels.download(answer)[0]), 2)
         return np.stack([cv2.resize(unpacked(four), size) for four in quartets])
 
-    def _ask(self, appearances: Appearances, slopes: np.ndarray, kept: Sequence[Look]) -> None:
+    def _ask(self, appearances: Appearances, slopes: np.ndarray, slot: Slot) -> None:
         patch, unit = self._patch, thickness(self._look.box)
         rough, margin = self._look.mask.over(patch), margin_of(unit)
         planes = appearances.planes(rough)
         layers = self._layers(planes) * (distances(rough) <= _STRAY * unit)
         hide_halo(layers, mean_of(planes), unit)
-        for other in kept:
+        for other in slot.kept:
             layers *= rough | ~other.mask.over(patch)
-        missed = overlooked(rough, layers[0] > REACHED, unpacked(appearances.swing), unit)
+        reached, text, swing = layers[0] > REACHED, self._text_in(slot), appearances.swing
+        passed = flashed(text, rectangle(self._look.mask.extent, patch), swing[4:], unit)
+        missed = overlooked(rough, reached, unpacked(swing[:4]), unit) | (passed & ~(reached & (layers[1] >= HIDDEN)))
         # The network has learnt from no text that the picture's edge cuts off.
         cut_off = widened(rough, 1) & ~rectangle(self._picture.grown(-margin - 2, -margin - 2), patch)
         layers[:, widened(missed, reach_of(self._look)) | cut_off] = 1
-        hide_plain_rim(layers, slopes, unit)
+        hide_plain_rim(layers, slopes, text, unit)
         area = extent(layers[0] > REACHED, patch).grown(margin, margin) & patch & self._picture
         levels = np.rint(255 * layers[(..., *area.relative_to(patch).slices)]).astype(np.uint8)
         self.matte = Matte(area, levels, margin)
