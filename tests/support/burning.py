@@ -103,8 +103,10 @@ class Outcome:
         return np.array([np.sqrt(np.mean(error[mask].astype(float) ** 2)) for error, mask in frames if mask.any()])
 
 
-def burn(folder, pictures, events, rate=RATE):
-    """Each event is (first frame, first frame without it, ASS text), and perhaps a style."""
+def burn(folder, pictures, events, rate=RATE, then="null"):
+    """Each event is (first frame, first frame without it, ASS text), and perhaps a style.
+
+    `then` is an FFmpeg filter for the burned picture."""
     needs_font("DejaVu Sans")
     height, width = pictures[0].shape[:2]
 
@@ -119,7 +121,7 @@ def burn(folder, pictures, events, rate=RATE):
     escaped = script.as_posix().replace(":", r"\:")
     ffmpeg(
         *("-f", "rawvideo", "-s", f"{width}x{height}", "-r", rate, "-i", raw),
-        *("-filter_complex", f"ass='{escaped}',split[a][b]", "-map", "[a]", folder / "exact.yuv"),
+        *("-filter_complex", f"ass='{escaped}',{then},split[a][b]", "-map", "[a]", folder / "exact.yuv"),
         *("-map", "[b]", "-c:v", "libx264", "-preset", "veryfast", "-crf", 18, folder / "burned.mkv"),
     )
     truth = planes[:, :height].astype(np.int16)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from unburn.pipeline.erase.amendments import overlooked
+from unburn.pipeline.erase.amendments import flashed, overlooked
 
 SIZE, UNIT = (96, 400), 40
 
@@ -41,3 +41,12 @@ def test_a_gap_in_the_mask_of_a_highlight_is_closed():
 
 def test_a_blot_on_bold_letters_does_not_make_a_block_of_them():
     assert not hidden(BOLD_LINE, mask(np.s_[72:82, 100:108]), restless=True).any()
+
+
+def test_a_colour_that_comes_and_goes_in_the_line_is_a_highlight_unless_it_also_passed_around_it():
+    def found(*places):
+        return flashed(BOLD_LINE, BOLD_LINE, np.float32(0.3) * mask(*places)[None], UNIT)
+
+    word = np.s_[28:72, 100:160]
+    assert np.array_equal(found(word), mask(word))
+    assert not found(word, np.s_[:28, 100:160]).any()

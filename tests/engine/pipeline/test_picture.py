@@ -22,7 +22,7 @@ TEXT = "Nothing of this may stay"
 def test_no_glyph_outline_or_shadow_is_left_and_nothing_else_changes(tmp_path, engine, style):
     outcome = burn(tmp_path, panning(16), [(3, 13, style + TEXT)]).clean(engine)
     assert outcome.errors().max() < 7
-    assert np.abs(outcome.luma - outcome.clip.truth)[:, 215:].max() < 55
+    assert np.abs(outcome.luma - outcome.clip.truth)[:, 215:].max() < 45
     near = np.stack([cv2.dilate(mask.view(np.uint8), np.ones((25, 25))) for mask in outcome.clip.overlay])
     assert not outcome.changed[near == 0].any()
 

@@ -42,17 +42,28 @@ def test_a_line_that_outlasts_the_look_ahead_gains_from_its_end_too(tmp_path, en
 
 
 @pytest.mark.parametrize("level", [0, 70, 200])
-@pytest.mark.parametrize(
-    ("style", "limit"), [("", 2.5), (r"{\c&H00FFFF&\bord0\shad1}", 3.3), (r"{\fs40\b1\bord3}", 2.5)]
-)
-def test_flat_ground_stays_flat_and_grey(tmp_path, engine, level, style, limit):
+@pytest.mark.parametrize("style", ["", r"{\c&H00FFFF&\bord0\shad1}", r"{\fs40\b1\bord3}"])
+def test_flat_ground_stays_flat_and_grey(tmp_path, engine, level, style):
     outcome = burn(tmp_path, flat(8, level), [(0, 8, style + r"Not a trace\Nof this")]).clean(
         engine, remove=["subtitles,titles"]
     )
     assert outcome.changed.any()
-    assert outcome.errors().max() < limit
+    assert outcome.errors().max() < 1.5
     for _, planes in frames(outcome.result.video):
-        assert max(np.abs(plane - 128.0).max() for plane in planes[1:]) <= 12
+        assert max(np.abs(plane - 128.0).max() for plane in planes[1:]) <= 10
+
+
+@pytest.mark.parametrize("then", ["unsharp=3:3:1.5", "unsharp=5:5:1.2"])
+def test_the_halo_of_sharpened_text_does_not_lighten_the_fill(tmp_path, engine, then):
+    outcome = burn(tmp_path, flat(8, 150), [(0, 8, r"{\fs28\bord2}" + TEXT)], then=then).clean(engine)
+    assert outcome.errors().max() < 2
+
+
+def test_colour_smeared_from_the_text_does_not_tint_the_fill(tmp_path, engine):
+    pictures = [np.full((SIZE[1], SIZE[0], 3), (220, 180, 30), np.uint8)] * 8
+    outcome = burn(tmp_path, pictures, [(0, 8, r"{\fs28\bord2}" + TEXT)], then="gblur=1:planes=6").clean(engine)
+    for _, planes in frames(outcome.result.video):
+        assert max(np.abs(plane - np.median(plane)).max() for plane in planes[1:]) <= 8
 
 
 def test_text_thicker_than_any_in_training_goes_whole(tmp_path, engine):
