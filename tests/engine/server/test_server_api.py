@@ -111,7 +111,7 @@ def test_the_preview_follows_the_areas(api, subtitled):
 
 def test_an_image_is_previewed_cleaned_and_read(api, subtitled, tmp_path):
     job = api.submit(image := picture(tmp_path / "a.png", subtitled))
-    assert api.finished(job)["media"] == {"kind": "image", "width": 384, "height": 216, "duration": None}
+    assert api.finished(job)["media"] == {"kind": "image", "width": 384, "height": 216, "duration": None, "sound": None}
     assert cv2.imread(str(fetched(api, job, "clean", tmp_path / "b.png")))[SUBTITLE_ROWS].max() < 200
     (frame,) = api("GET", f"{job}/preview").json
     assert decoded(frame["mask"])[SUBTITLE_ROWS].any()
