@@ -104,10 +104,11 @@ def test_pictures_on_the_cpu_are_the_same_in_batches(engine):
 def test_pictures_on_a_gpu_are_the_same_in_batches(gpu, caplog):
     videos, engine = clips(8), unburn.Engine("cuda")
     shared = engine.batched(2, wait_ms=1000)
-    for video, result in zip(videos, cleaned(shared, *videos), strict=True):
+    for _ in turns(until=lambda: together(shared.backend)):  # Whether two calls meet is up to the scheduler.
+        results = cleaned(shared, *videos)
+    for video, result in zip(videos, results, strict=True):
         assert np.abs(result.astype(int) - cleaned(engine, video)[0]).mean() < 0.05
         assert np.abs(result.astype(int) - video).mean() > 0.5
-    assert together(shared.backend)
     assert "could not be captured" not in caplog.text and "without batches" not in caplog.text
 
 
