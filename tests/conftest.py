@@ -1,8 +1,10 @@
+import os
 from tempfile import TemporaryDirectory
 
 import pytest
 
 from unburn.api.engine import Engine
+from unburn.kernels.cache import cache_folder
 from unburn.networks.warm_up import warm_up
 from unburn.pipeline.renderer import Renderer
 
@@ -10,7 +12,8 @@ pytest_plugins = ["support.gpu.plugin", "support.orin"]
 
 
 def pytest_sessionstart(session):
-    """Compile once, so that no test depends on being the first."""
+    """Compile once, so that no test depends on being the first, whatever cache folder it has."""
+    os.environ.setdefault("NUMBA_CACHE_DIR", str(cache_folder() / "numba"))
     if not hasattr(session.config, "workerinput"):
         with TemporaryDirectory() as cache, pytest.MonkeyPatch.context() as patch:
             patch.setenv("UNBURN_CACHE", cache)

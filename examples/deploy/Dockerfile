@@ -11,7 +11,7 @@ FROM nvidia/cuda:13.0.0-runtime-ubuntu24.04
 RUN apt-get update && apt-get install -y --no-install-recommends python3 && rm -rf /var/lib/apt/lists/*
 COPY --from=build /opt/unburn /opt/unburn
 RUN useradd --create-home unburn && install -d -o unburn /cache /videos
-ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility,video UNBURN_CACHE=/cache NUMBA_CACHE_DIR=/cache/numba
+ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility,video UNBURN_CACHE=/cache
 USER unburn
 WORKDIR /videos
 ENTRYPOINT ["/opt/unburn/bin/unburn"]

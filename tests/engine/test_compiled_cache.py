@@ -1,12 +1,10 @@
-"""Numba's code is kept even where the package cannot be written to."""
+"""Numba's code is kept with the rest of the cache, and never in the package."""
 
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
-
-import pytest
 
 from unburn import kernels
 
@@ -18,10 +16,9 @@ assert out == 1
 """
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="XDG_CACHE_HOME names the user's cache on Linux only")
-def test_a_read_only_package_uses_the_users_cache(tmp_path):
+def test_compiled_loops_go_to_the_cache_folder(tmp_path):
     copy = shutil.copytree(Path(kernels.__file__).parent, tmp_path / "kernels", ignore=lambda *_: ["__pycache__"])
-    (copy / "cpu/restore/__pycache__").touch()  # Permissions would not stop root.
-    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache"), "NUMBA_CACHE_DIR": ""}
+    environment = os.environ | {"UNBURN_CACHE": str(tmp_path / "cache"), "NUMBA_CACHE_DIR": ""}
     subprocess.run([sys.executable, "-c", HALVE], cwd=tmp_path, env=environment, check=True)
     assert list((tmp_path / "cache").rglob("*.nbi"))
+    assert not list(copy.rglob("*.nbi"))

@@ -9,7 +9,9 @@ from typing import Any
 
 import numpy as np
 from numba import njit
-from numba.core import event
+from numba.core import config, event
+
+from ...cache import cache_folder
 
 inlined: Any = njit(inline="always", fastmath=True, error_model="numpy")
 f32 = np.float32
@@ -37,8 +39,13 @@ event.register("numba:compile", _Compilations())
 
 def compiled(function: Any) -> Any:
     dispatcher = njit(nogil=True, fastmath=True, error_model="numpy")(function)
+    # Left to itself, Numba writes into the package, where its files outlive an uninstall and shadow the next install.
+    settings = vars(config)
+    chosen = settings["CACHE_DIR"]
+    settings["CACHE_DIR"] = chosen or str(cache_folder() / "numba")
     with suppress(RuntimeError):  # No folder is writable.
         dispatcher.enable_caching()
+    settings["CACHE_DIR"] = chosen
     return dispatcher
 
 
