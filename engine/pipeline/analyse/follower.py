@@ -28,6 +28,7 @@ from .strokes import Strokes
 
 STANDING_FRAMES = 3
 """A line whose pixels change sooner is in motion."""
+SECONDS_TO_SETTLE = 0.25
 _MOST_DETECTIONS = 5
 _OPAQUE = 0.93
 _LONGEST_FADE_MARGIN = 0.5
@@ -60,6 +61,8 @@ class Follower:
         """When it, or a line that it took over from, last stood still."""
         self.coasts = False
         """Whether it has moved on and is no longer followed, so that only its rough place is known."""
+        self.in_crowd = False
+        self.follows_unsettled = False
         self.cuts, self.firm_frames, self.detections = 0, 1, 1
         self._first_thumbnail = frame.thumbnail
         self._ground_change = self._picture_change = 0.0
@@ -75,6 +78,13 @@ class Follower:
     @property
     def has_stood(self) -> bool:
         return self.frames >= STANDING_FRAMES and not self.coasts
+
+    def is_young(self, time: float) -> bool:
+        return time - self.start < SECONDS_TO_SETTLE
+
+    def is_restless(self, time: float) -> bool:
+        """Whether neither it nor the line that it took over from has settled."""
+        return self.follows_unsettled and self.is_young(time)
 
     @cached_property
     def glyphs(self) -> Glyphs:

@@ -80,6 +80,8 @@ class Sampler:
     def end(self, follower: Follower, history: History) -> Samples | None:
         """A line in motion is read only now and then, and in its last frame."""
         samples = self.open.get(follower)
+        if follower.in_crowd:
+            return samples
         if follower not in self.open and follower.has_stood and (frame := history.at(follower.last)):
             samples = Samples(follower.start, follower.box, follower.ink)
             self._add(samples, frame.picture, follower.box, follower.characters)

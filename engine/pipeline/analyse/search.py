@@ -37,6 +37,11 @@ class Search:
         self._swept = self._rows_swept = -math.inf
         self._swept_index = 0
 
+    @property
+    def has_swept(self) -> bool:
+        """Whether the newest frame is looked at whole."""
+        return self._swept_index == self._history.now.index
+
     def expect(self, line: Follower) -> None:
         """Where one line has come and gone within a shot, others will."""
         is_text = line.confidence > _CERTAIN and line.box.width > 1.5 * line.box.height
@@ -72,7 +77,7 @@ class Search:
         return self._joined(places, areas)
 
     def last_strips(self, areas: Sequence[Box]) -> list[Box]:
-        return self._joined(areas, areas) if self._swept_index < self._history.now.index else []
+        return [] if self.has_swept else self._joined(areas, areas)
 
     def _affordable(self, hunches: Sequence[Box], areas: Sequence[Box]) -> list[Box]:
         likely = [place for place in hunches if self._wary or any((place & rows).area for rows in self._expected)]

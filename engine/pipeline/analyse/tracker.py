@@ -14,9 +14,10 @@ from ..detect.interface import SURE, DetectedLine, Detection, Detector
 from ..geometry import is_vertical, length, level_with, mostly_in, padded, same_place, thickness
 from ..masks import pixels_of, rectangle, widened
 from ..plan.mask import Mask
+from .crowd import Crowd
 from .evidence import Edge, Succession
 from .flourishes import flourishes, region_around
-from .follower import STANDING_FRAMES, Follower
+from .follower import SECONDS_TO_SETTLE, STANDING_FRAMES, Follower
 from .history import HISTORY_FRAMES, History, PastFrame
 from .search import Search
 
@@ -28,7 +29,6 @@ _MOST_WATCHED = 12
 _MOST_MOVING = 3
 """More lines than this in motion at once are a scene's signs or a scrolling page, and are not worth the time."""
 _CLEARER = 1.04
-_SECONDS_TO_SETTLE = 0.25
 
 
 class Tracker:
@@ -41,18 +41,20 @@ class Tracker:
         self._recent: deque[Follower] = deque()
         self._closed: list[Follower] = []
         self._born: list[Follower] = []
+        self._crowd = Crowd()
 
     def advance(self, areas: Sequence[Box]) -> list[Follower]:
         """Take in the history's newest frame, looking only within `areas`. Gives the lines that have ended."""
         now = self._history.now
         while self._recent and self._recent[0].last < now.index - HISTORY_FRAMES:
             self._recent.popleft()
+        self._crowd = Crowd() if now.starts_shot else Crowd(self.open, now.time)
         wanted, hunches = self._follow(now)
         self._find(now, self._search.strips(wanted, hunches, self.open, areas), areas)
         for follower in self.open:
             if follower.frames == STANDING_FRAMES:
                 self._add_arrivals(follower)
-            if not follower.flourishes and follower.opaque.end - follower.opaque.start > _SECONDS_TO_SETTLE:
+            if not follower.flourishes and follower.opaque.end - follower.opaque.start > SECONDS_TO_SETTLE:
                 self._add_flourishes(follower, now)
         return self._take_closed()
 
@@ -83,7 +85,7 @@ class Tracker:
                 follower.cuts += now.starts_shot
                 if follower.confidence > SURE and len(followed) <= _MOST_WATCHED:
                     follower.watch_colours(now)
-                wanted += [follower.box] * _is_due(follower, now)
+                wanted += [follower.box] * (not self._is_on_trial(follower, now) and _is_due(follower, now))
             else:
                 lost.append(follower)
         moving = [follower for follower in lost if follower.follows and not follower.has_stood and not now.starts_shot]
@@ -91,6 +93,8 @@ class Tracker:
         for rank, follower in enumerate(moving):
             follower.coasts = rank >= _MOST_MOVING or now.time - follower.moving_since > _LONGEST_DRIFT
         for follower in lost:
+            if self._is_on_trial(follower, now) and not self._search.expects(follower.box, now.picture.box):
+                follower.coasts = follower.in_crowd = True
             if not follower.coasts:
                 self._detect_in_last_frame(follower, now)
                 self._close(follower, now)
@@ -98,6 +102,10 @@ class Tracker:
         for follower in self.open:
             follower.last = now.index
         return wanted, hunches
+
+    def _is_on_trial(self, follower: Follower, now: PastFrame) -> bool:
+        """In a crowd, a line must settle before it is worth any time."""
+        return follower.is_young(now.time) and self._crowd.takes_in(follower.box)
 
     def _detect_in_last_frame(self, follower: Follower, now: PastFrame) -> None:
         """A short line may not have had a second detection yet."""
@@ -116,14 +124,11 @@ class Tracker:
 
     def _find(self, now: PastFrame, strips: Sequence[Box], areas: Sequence[Box]) -> None:
         for strip in strips:
-            for follower in [
-                follower for follower in self.open if follower.coasts and mostly_in(follower.box, [strip])
-            ]:
-                if follower.first < now.index:
-                    self._close(follower, now)
+            crowded = self._end_coasting(strip, now)
             detection = self._detector.detect(now.picture, strip)
             for line in detection.lines:
-                if mostly_in(line.box, areas) and self._is_believed(line, now):
+                is_known = self._crowd.takes_in(line.box) and mostly_in(line.box, crowded)
+                if mostly_in(line.box, areas) and not is_known and self._is_believed(line, now):
                     self._place(line, detection, now)
             for follower in self.open:
                 if follower.last_detected < now.index and not follower.coasts and (follower.box & strip).area:
@@ -132,7 +137,18 @@ class Tracker:
         self._join_to_earlier(born)
         for follower in born:
             self._add_arrivals(follower)
-            self._trace_entrance(follower)
+            if not self._crowd.takes_in(follower.box):
+                self._trace_entrance(follower)
+
+    def _end_coasting(self, strip: Box, now: PastFrame) -> list[Box]:
+        """The lines in the strip are about to be found anew. A crowd's wait for a sweep, and their boxes are given."""
+        waiting = []
+        for follower in [line for line in self.open if line.coasts and (line.box & strip).area]:
+            if follower.in_crowd and not self._search.has_swept:
+                waiting.append(follower.box)
+            elif follower.first < now.index and mostly_in(follower.box, [strip]):
+                self._close(follower, now)
+        return waiting
 
     def _is_believed(self, line: DetectedLine, now: PastFrame) -> bool:
         """A doubtful line counts where text is, or just was."""
@@ -219,7 +235,8 @@ class Tracker:
         while earlier := self._history.at(frame.index - 1):
             likeness = follower.likeness_in(earlier)
             if earlier.index < follower.first:
-                others = [other for other in self._showing(earlier.index, follower.box) if other not in ignored]
+                showing = self._showing(earlier.index, follower.box)
+                others = [other for other in showing if other not in ignored and not other.in_crowd]
                 # In a cross-fade, two lines show in one place.
                 crossing = likeness.dim and all(earlier.time > other.opaque.end for other in others)
                 if (others and not crossing) or not likeness.follows(later):
@@ -265,6 +282,7 @@ class Tracker:
                 succession.resemblance > 0.6 or same_place(old.box, new.box)
             ):
                 old.has_successor, new.follows = True, succession._replace(carried=new.carried_since(old))
+                new.follows_unsettled = old.coasts or old.is_young(new.start)
                 new.moving_since = new.start if old.has_stood else old.moving_since
 
     def _trace_entrance(self, follower: Follower) -> None:

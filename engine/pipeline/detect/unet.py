@@ -34,6 +34,7 @@ class UnetDetector:
         self._bound = lru_cache(16)(self._bind)
 
     def detect(self, picture: Picture, rows: Box) -> Detection:
+        asked = rows
         while True:
             band = band_around(rows, picture.box)
             packed, logits, line_map, run = self._bound(band.height, band.width)
@@ -41,7 +42,7 @@ class UnetDetector:
             run()
             found = _in_columns(_in_rows(_parts(self._kernels.download(line_map)[0], band.top)))
             found = [line._replace(box=line.box & picture.box) for line in found]
-            lines = [line for line in found if (line.box & rows).area]
+            lines = [line for line in found if (line.box & (rows if _is_upright(line) else asked)).area]
             # A column may run on past the band, and so may a lone character that is part of one.
             reaches = (
                 line.box.grown(0, 1.5 * line.box.width if _is_upright(line) else 0.4 * line.box.height)
