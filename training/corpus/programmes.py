@@ -10,6 +10,7 @@ from .speech import Speech, random_variety
 from .stage import Panel, Stage
 
 SPEECH_SHARE = 0.72
+_TAGGED_SHARE = 0.1
 _SHARES = {  # How often each is drawn, with speech and without.
     "slides": (7, 8),
     "screen": (5, 6),
@@ -70,7 +71,10 @@ def compose(stage: Stage) -> Scenery:
     if "banner" in chosen:
         broadcast.add_banner(stage)
     if speaks:
-        Speech(stage, variety).add()
+        speech = Speech(stage, variety)
+        speech.add()
+        if variety in ("plain", "boxed") and stage.chance(_TAGGED_SHARE):
+            titles.add_speaker_tags(stage, speech.cues)
     if sum(showing.kind == "subtitle" for showing in stage.showings) < 2:
         chosen -= {"headline", "byline", "callouts"}  # Without speech that changes, they would be captions.
     for name, add in _AFTER_SPEECH.items():

@@ -9,6 +9,7 @@ from unburn.training.data.phrases import UNSPACED
 
 from . import wordwise
 from .burning import ScriptedOverlay
+from .kinetic import add_kinetic
 from .pacing import Utterance, utterances, with_flashes, with_long_cue
 from .pens import (
     BLACK,
@@ -24,7 +25,7 @@ from .pens import (
     random_pen,
     spread,
 )
-from .stage import BOTTOM, CENTRE, LEFT, RIGHT, TOP, Paragraph, Row, Stage
+from .stage import BOTTOM, CENTRE, LEFT, RIGHT, TOP, Paragraph, Period, Row, Stage
 
 _VARIETIES = {  # How often, in landscape and in portrait.
     "plain": (50, 36),
@@ -39,6 +40,7 @@ _VARIETIES = {  # How often, in landscape and in portrait.
     "typed": (4, 4),
     "rolled": (5, 2),
     "caption": (3, 12),
+    "kinetic": (2, 8),
 }
 
 
@@ -62,6 +64,7 @@ class Speech:
         if stage.is_strip:
             self.most_rows = max(1, min(2, int(stage.height / self.pen.height / self.anchor.leading)))
         self._last: list[Row] = []
+        self.cues: list[tuple[Paragraph, Period]] = []
 
     def add(self) -> None:
         stage, random, variety = self.stage, self.stage.random, self.variety
@@ -71,6 +74,8 @@ class Speech:
             self._cue(self._block(self.row_ems * random.uniform(0.6, 2.8)), Utterance(stage.always, 0))
         elif variety == "popping":
             self._popping(utterances(stage, spread(random, 2.5, 8), 11, pace, 0.65))
+        elif variety == "kinetic":
+            add_kinetic(stage, self.pen, utterances(stage, spread(random, 7, 16), 24, pace, 0.65))
         elif variety == "lyrics":
             self._lyrics(utterances(stage, usual, min(most, 2 * self.row_ems), pace / 2.1, 0.5))
         elif variety == "verses":
@@ -95,11 +100,12 @@ class Speech:
         if variety == "vertical" and voice.language not in UNSPACED:
             voice = stage.voice_in(*UNSPACED)
         sizes = {"popping": (0.06, 0.15), "highlighted": (0.045, 0.1), "caption": (0.045, 0.085)}
+        sizes["kinetic"] = sizes["highlighted"]
         em = stage.em(*sizes.get(variety, (0.032, 0.095)))
         if stage.is_strip:
             em = min(42.0, stage.height / 1.25 / random.uniform(1.3, 3))
         boxed = {"boxed": 1, "rolled": 0.7, "caption": 0.4, "typed": 0.2, "popping": 0.1, "bilingual": 0.1}
-        capitals = 0.55 if variety in ("popping", "highlighted") else 0.3 if variety == "rolled" else 0.06
+        capitals = 0.55 if variety in ("popping", "highlighted", "kinetic") else 0.3 if variety == "rolled" else 0.06
         if stage.chance(boxed.get(variety, 0)):
             return boxed_pen(random, voice, em, 0.3 if stage.is_portrait else 0.7, capitals)
         pen = random_pen(random, voice, em, 0.35 if variety in ("lyrics", "verses") else 0.76, capitals)
@@ -166,6 +172,7 @@ class Speech:
         events = block.events(said.period, motion, texts=texts or ())
         self.stage.showings.append(ScriptedOverlay("subtitle", said.variety or self.variety, block.text, events))
         self.stage.take(block.box, said.period)
+        self.cues.append((block, said.period))
 
     def _plain(self, said: list[Utterance]) -> None:
         stage, random, pen = self.stage, self.stage.random, self.pen

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -45,6 +46,21 @@ def add_callouts(stage: Stage) -> None:
         if stage.claim(block.box, period):
             stage.show("title", "callout", block, period, random_entrance(random, pens[0].em))
         time = period[1] + random.choice((0, 0.2, spread(random, 0.2, 4)))
+
+
+def add_speaker_tags(stage: Stage, cues: Sequence[tuple[Paragraph, Period]]) -> None:
+    """A name just over the speech, for as long as that person speaks."""
+    if not cues:
+        return
+    random, spoken = stage.random, cues[0][0].rows[0][0]
+    pen = any_pen(random, spoken.voice, spoken.em * random.uniform(0.6, 0.9), boxed=0.6)
+    first, gap = 0, spoken.em * random.uniform(0.15, 0.6)
+    while turn := cues[first : first + random.choice((1, 1, 2, 3))]:
+        first, block, period = first + len(turn), turn[0][0], (turn[0][1][0], turn[-1][1][1])
+        top = min(each.box.top for each, _ in turn) - gap
+        tag = Paragraph([stage.name(pen, spread(random, 4, 11))], block.x, top, block.align, BOTTOM)
+        if block.box.width > tag.box.width and stage.chance(0.7) and stage.claim(tag.box, period):
+            stage.show("title", "label", tag, period)
 
 
 def add_byline(stage: Stage) -> None:

@@ -67,6 +67,8 @@ def restaged(cast: Cast, random: Random) -> Cast:
         gap = traits.thickness[title] * random.uniform(0.2, 3)
         across = traits.picture_width / 2 - traits.centre_x[title]
         cast = _moved(cast, block, across, traits.top[speech].min() - gap - traits.bottom[block].max())
+    cast = _with_names(cast, random)
+    speech = cast.speech
     if len(speech) and random.random() < 0.15:
         chosen = random.randrange(len(speech))
         # Speech may name an address too, but then it has a series to vouch for it.
@@ -77,6 +79,27 @@ def restaged(cast: Cast, random: Random) -> Cast:
                 cast.changed(notice=np.maximum(traits.notice, is_chosen)), kinds=np.where(lone, _LOGO, cast.kinds)
             )
     return cast
+
+
+def _with_names(cast: Cast, random: Random) -> Cast:
+    """Generated words are never roles, and seldom names. Credits may stand where speech does, and look like it."""
+    t, is_read = cast.traits, cast.traits.words != ""
+    if random.random() < 0.08:  # Captions In Title Case.
+        return cast.changed(name=np.where(cast.speech, is_read, t.name))
+    as_credits = random.random() < 0.12
+    if not (chosen := np.flatnonzero(is_read & (cast.kinds == (0 if as_credits else _TITLE)))).size:
+        return cast
+    one = random.choice(chosen)
+    block = (cast.kinds == cast.kinds[one]) & (np.minimum(t.end, t.end[one]) - np.maximum(t.start, t.start[one]) > 0.5)
+    block &= abs(t.centre_y - t.centre_y[one]) < 4 * t.thickness[one]
+    if not block.any() or not (as_credits or random.random() < 0.4):
+        return cast
+    role = block & (t.top == t.top[block].min()) & (as_credits or random.random() < 0.3)
+    if as_credits and np.count_nonzero(block) < 2:  # "Music." can be said, too.
+        return cast.changed(role=np.maximum(t.role, role)) if np.count_nonzero(cast.speech) > 3 else cast
+    name = block & ~role & is_read & (random.random() < 0.6)
+    cast = cast.changed(role=np.maximum(t.role, role), name=np.maximum(t.name, name), punctuated=t.punctuated * ~block)
+    return replace(cast, kinds=np.where(block, _TITLE, cast.kinds))
 
 
 def mixed(speaker: Cast, other: Cast) -> Cast:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -12,6 +13,7 @@ from ..blocks import blocks_among
 from ..geometry import is_vertical, level_with, mostly_in, neighbours, padded, thickness
 from ..plan.overlays import TOGETHER_SECONDS
 from .doubts import DOUBT
+from .traits import wording_of
 
 _LONG_SECONDS, _LEAST_SHARED = 5, 0.25
 _MOST_LINES = 5
@@ -76,8 +78,17 @@ def _with_companions(number: int, peers: Sequence[int], tracks: Sequence[Track],
         for other in peers
         if chances[other, 0] > max(0.5, chances[number, 0]) and _was_seen_to_come(tracks[other])
     ]
-    in_step = [other for other in speech if _in_step(tracks[number], tracks[other])]
+    own = tracks[number]
+    in_step = [other for other in speech if _in_step(own, tracks[other]) and not _is_tag(own, tracks[other])]
     return chances[max(in_step, key=lambda other: chances[other, 0], default=number)]
+
+
+def _is_tag(track: Track, speech: Track) -> bool:
+    """A speaker's name is in the same script as the speech and far shorter, but set in another way."""
+    box, spoken, script = track.main.look.box, speech.main.look.box, wording_of(track).script
+    is_smaller = thickness(box) < 0.85 * thickness(spoken)
+    is_set_apart = is_smaller or math.dist(track.main.ink.yuv, speech.main.ink.yuv) > 0.15
+    return is_set_apart and box.width < spoken.width / 2 and bool(script) and script == wording_of(speech).script
 
 
 def _was_seen_to_come(track: Track) -> bool:

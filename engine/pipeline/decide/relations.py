@@ -59,6 +59,7 @@ class Relations:
         read = np.outer([len(text) > 1 for text in words], [len(text) > 1 for text in other_words])
         alike = cdist(words, other_words, scorer=Indel.normalized_similarity)
         self.same_words, self.other_words = read & (alike > 0.7) & other, read & (alike < 0.55)
+        self.script_agreement = read * np.where(a.script == b.script, 1, -1)
 
         gap_x = (np.maximum(a.left, b.left) - np.minimum(a.right, b.right)).clip(0)
         gap_y = (np.maximum(a.top, b.top) - np.minimum(a.bottom, b.bottom)).clip(0)

@@ -6,13 +6,15 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..geometry import mostly_in, padded
+from ..geometry import length, mostly_in, padded, thickness
 from ..plan.overlays import TOGETHER_SECONDS, Overlay
 
 _EARLIER_OVERLAYS = 12
 """Among which a scrap's owner is looked for."""
 _LARGEST_SHARE = 0.25
 """Of its owner's area times its owner's time."""
+_LONGEST_MARK = 6
+"""In its own thicknesses."""
 
 
 def with_scraps(overlays: Sequence[Overlay]) -> list[Overlay]:
@@ -38,4 +40,7 @@ def _is_scrap(scrap: Overlay, owner: Overlay) -> bool:
         return False
     # A brief line with words of its own is a cue, though it borders on another.
     has_words = scrap.is_cue and bool(scrap.text) and scrap.span.overlap(owner.span) < TOGETHER_SECONDS / 10
-    return not has_words and mostly_in(scrap.box, (padded(look.box, 0.5, 0.3) for look in owner.looks))
+    # Marks lie around a line, but so do the long rows of smaller print behind it.
+    unit = thickness(scrap.box)
+    is_print = length(scrap.box) > _LONGEST_MARK * unit and 2 * unit < max(thickness(look.box) for look in owner.looks)
+    return not (has_words or is_print) and mostly_in(scrap.box, (padded(look.box, 0.5, 0.3) for look in owner.looks))

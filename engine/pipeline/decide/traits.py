@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -13,14 +12,7 @@ from ..analyse.evidence import Edge, Evidence, Track
 from ..analyse.follower import STANDING_FRAMES
 from ..geometry import is_vertical, length, thickness
 from ..read.interface import LEGIBLE
-
-_NOTICE = re.compile(
-    r"copyright|\(c\)|©|rights reserved|版权|版權|www\.|https?:|://|\.html?\b|\w\.(com|net|org|tv)\b|^\W*@ ?\w+$"
-    r"|^\W*(tik ?tok|capcut|youtube|bilibili|抖音|快手|剪映)\W*$",
-    re.IGNORECASE,
-)
-_STOPS = re.compile(r"[^\W\d_]{2}([.?!…]+\W*$|[,?!] |[，。？！])")
-_DIGITS = re.compile(r"\d")
+from .wording import Wording
 
 
 class Traits(NamedTuple):
@@ -66,18 +58,19 @@ class Traits(NamedTuple):
     picture_flatness: np.ndarray
     picture_change: np.ndarray
     notice: np.ndarray
-    """Whether it reads as a copyright line, an address, a handle or a platform's name."""
+    """This and the rest are its `Wording`."""
+    role: np.ndarray
+    name: np.ndarray
     punctuated: np.ndarray
-    """Whether it has the stops of a sentence."""
     digits: np.ndarray
-    """Their share of its characters."""
+    script: np.ndarray
     words: np.ndarray
-    """Its letters, as a string; none if it was not read."""
 
     @classmethod
     def of(cls, evidence: Evidence) -> Traits:
-        *numbers, words = np.array([_row(track) for track in evidence.tracks], object).reshape(-1, len(cls._fields)).T
-        traits = cls._make((*(column.astype(float) for column in numbers), words))
+        table = np.array([_row(track) for track in evidence.tracks], object).reshape(-1, len(cls._fields))
+        *numbers, script, words = table.T
+        traits = cls._make((*(column.astype(float) for column in numbers), script, words))
         return traits._replace(end=np.minimum(traits.end, evidence.span.end))
 
     def taken(self, index: Any) -> Traits:
@@ -105,6 +98,11 @@ def _row(track: Track) -> Sequence[object]:
     return _ROWS[track]
 
 
+def wording_of(track: Track) -> Wording:
+    readings = [reading for reading in track.readings if reading.confidence >= LEGIBLE]
+    return Wording.of(max(readings, key=lambda reading: reading.confidence).text if readings else "")
+
+
 def _measured(track: Track) -> Sequence[object]:
     seen, main = track.sightings, track.main
     first, last, box = seen[0], seen[-1], main.look.box
@@ -113,8 +111,6 @@ def _measured(track: Track) -> Sequence[object]:
     frames = sum(sighting.frames for sighting in seen)
     whole = [sighting.look.box for sighting in track.complete if length(sighting.look.box) > 0.6 * length(box)]
     origin, goal = whole[0], whole[-1]
-    readings = [reading for reading in track.readings if reading.confidence >= LEGIBLE]
-    text = max(readings, key=lambda reading: reading.confidence).text if readings else ""
     return (
         *track.span,
         *box,
@@ -142,8 +138,5 @@ def _measured(track: Track) -> Sequence[object]:
         main.ink.contrast,
         main.ink.cover,
         *main.ground,
-        bool(_NOTICE.search(text)),
-        bool(_STOPS.search(text)),
-        len(_DIGITS.findall(text)) / max(1, len(text)),
-        "".join(filter(str.isalpha, text)).lower(),
+        *wording_of(track),
     )
