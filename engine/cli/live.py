@@ -33,7 +33,7 @@ def live(
     ] = None,
     no_subtitles: Annotated[bool, typer.Option("--no-subtitles", help="Read nothing, not even for HLS.")] = False,
     split_languages: Annotated[
-        bool, typer.Option("--split-languages", help="One subtitle file per script: NAME.zh.srt and so on.")
+        bool, typer.Option("--split-languages", help="One subtitle file per language: NAME.zh.srt and so on.")
     ] = False,
     events: Annotated[
         str | None,

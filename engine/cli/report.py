@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from unburn.cues.formats import spoken
+from unburn.cues.formats import written
 from unburn.jobs.progress import Progress
 from unburn.jobs.result import Result
 from unburn.jobs.scanning import Scan
@@ -41,7 +41,7 @@ class Report:
     def done(self, result: Result) -> None:
         for warning in result.warnings:
             complain(f"{result.input}: {warning}")
-        cues = len(spoken(result.cues))
+        cues = len(written(result.cues))
         pace = f"{counted(result.frames, 'frame')} in {result.seconds:.1f} s ({result.fps:.0f} fps)"
         parts = [pace if result.frames else "from the plan"]
         if result.subtitles:

@@ -61,7 +61,7 @@ def run(
     no_video: Annotated[bool, typer.Option("--no-video", help="Only extract the subtitles.")] = False,
     no_subtitles: Annotated[bool, typer.Option("--no-subtitles", help="Only clean the video.")] = False,
     split_languages: Annotated[
-        bool, typer.Option("--split-languages", help="One subtitle file per script: NAME.clean.zh.srt and so on.")
+        bool, typer.Option("--split-languages", help="One subtitle file per language: NAME.clean.zh.srt and so on.")
     ] = False,
     subtitle_track: Annotated[
         bool, typer.Option("--subtitle-track", help="Also put the cues into the video as a soft subtitle track.")

@@ -32,3 +32,8 @@ class Cue:
     @property
     def text(self) -> str:
         return "\n".join(line.text for line in self.lines if line.text)
+
+    @property
+    def is_unread(self) -> bool:
+        """Whether it has a line that could not be read."""
+        return not all(line.text for line in self.lines)

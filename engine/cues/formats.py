@@ -1,10 +1,11 @@
-"""Cues as the text of a subtitle file. A line that was erased but not read appears in JSON only, without text."""
+"""Cues as the text of a subtitle file. A line that was erased but not read is a marker, or null in JSON."""
 
 from __future__ import annotations
 
 import json
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import timedelta
 
 import pysubs2
@@ -14,6 +15,7 @@ from .cue import Cue, Line
 from .escapes import for_ass, for_srt, for_vtt, plain
 
 JSON_VERSION = 1
+UNREAD = "[unread]"
 
 
 def milliseconds(cue: Cue, step: int = 1) -> tuple[int, int]:
@@ -22,8 +24,16 @@ def milliseconds(cue: Cue, step: int = 1) -> tuple[int, int]:
     return start, max(end, start + step)
 
 
+def written(cues: Sequence[Cue]) -> list[Cue]:
+    """With a marker for each unread line, and without the cues that are blank."""
+    marked = (replace(cue, lines=tuple(replace(line, text=line.text or UNREAD) for line in cue.lines)) for cue in cues)
+    return [cue for cue in marked if plain(cue.text)]
+
+
 def spoken(cues: Sequence[Cue]) -> list[Cue]:
-    return [cue for cue in cues if plain(cue.text)]
+    """Without the markers, and without the cues that are blank then."""
+    bare = (replace(cue, lines=tuple(line for line in cue.lines if line.text != UNREAD)) for cue in cues)
+    return [cue for cue in bare if plain(cue.text)]
 
 
 def _times(cue: Cue) -> list[timedelta]:
@@ -31,20 +41,20 @@ def _times(cue: Cue) -> list[timedelta]:
 
 
 def as_srt(cues: Sequence[Cue]) -> str:
-    return srt.compose(srt.Subtitle(None, *_times(cue), for_srt(cue.text)) for cue in spoken(cues))
+    return srt.compose(srt.Subtitle(None, *_times(cue), for_srt(cue.text)) for cue in written(cues))
 
 
 def as_vtt(cues: Sequence[Cue]) -> str:
     # Not through pysubs2, whose WebVTT writer reads the text as ASS markup.
     blocks = ["WEBVTT\n"]
-    for cue in spoken(cues):
+    for cue in written(cues):
         start, end = (srt.timedelta_to_srt_timestamp(time).replace(",", ".") for time in _times(cue))
         blocks.append(f"{start} --> {end}\n{for_vtt(cue.text)}\n")
     return "\n".join(blocks)
 
 
 def as_text(cues: Sequence[Cue]) -> str:
-    return "\n".join(plain(cue.text) + "\n" for cue in spoken(cues))
+    return "\n".join(plain(cue.text) + "\n" for cue in written(cues))
 
 
 def as_json(cues: Sequence[Cue]) -> str:
@@ -73,7 +83,7 @@ def _line_entry(line: Line) -> dict[str, object]:
 
 
 def as_ass(cues: Sequence[Cue], size: tuple[int, int] | None = None) -> str:
-    cues = spoken(cues)
+    cues = written(cues)
     width, height = size or max((cue.picture_size for cue in cues), default=(1920, 1080))
     script = pysubs2.SSAFile()
     script.info.update(PlayResX=str(width), PlayResY=str(height), WrapStyle="2")

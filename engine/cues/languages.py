@@ -1,4 +1,4 @@
-"""Two-language subtitles, told apart by script."""
+"""Which language each line of a video is in."""
 
 from __future__ import annotations
 
@@ -7,47 +7,125 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
+from .characters import grams, load_model, spelled
 from .cue import Cue
 
-LANGUAGES = ("zh", "ja", "ko", "en", "ru", "el")
-"""Each script goes by its commonest language: Latin is `en` and Cyrillic `ru`."""
-_SCRIPTS = {
-    "CJK": "zh",
-    "HIRAGANA": "ja",
-    "KATAKANA": "ja",
-    "HANGUL": "ko",
-    "LATIN": "en",
-    "CYRILLIC": "ru",
-    "GREEK": "el",
+UNDETERMINED = "und"
+"""For lines that were not read, and for a video in none of the scripts below."""
+_BY_SCRIPT = {
+    "LATIN": """en:eng es:spa pt:por fr:fre de:ger it:ita id:ind vi:vie tr:tur nl:dut pl:pol ro:rum cs:cze hu:hun
+        sv:swe da:dan no:nor fi:fin sk:slo hr:hrv sl:slv ca:cat lt:lit lv:lav et:est tl:tgl sw:swa""",
+    "CYRILLIC": "ru:rus uk:ukr bg:bul sr:srp kk:kaz be:bel mk:mac mn:mon",
+    "CJK": "zh:chi ja:jpn",
+    "ARABIC": "ar:ara fa:per ur:urd",
+    "DEVANAGARI": "hi:hin mr:mar",
+    "HANGUL": "ko:kor",
+    "GREEK": "el:gre",
+    "HEBREW": "he:heb",
+    "THAI": "th:tha",
 }
+"""By ISO 639-1 and 639-2. Those that are subtitled most come first, and win where there is little to go by."""
+_CANDIDATES = {script: [pair[:2] for pair in pairs.split()] for script, pairs in _BY_SCRIPT.items()}
+THREE_LETTER_CODES = {pair[:2]: pair[3:] for pairs in _BY_SCRIPT.values() for pair in pairs.split()}
+LANGUAGES = (*THREE_LETTER_CODES, UNDETERMINED)
+MODELLED = tuple(code for codes in _CANDIDATES.values() if len(codes) > 1 for code in codes)
+
+# In nats, as the models' scores are.
+_COST_OF_RANK = 4.0
+_COST_OF_LANGUAGE, _COST_OF_LINE = 25.0, 8.0
+"""A second language of one script must explain its lines better by so much, which a foreign name does not."""
+_CLEAR_LEAD = 12.0
 
 
-def _language(text: str) -> str | None:
-    scripts = (
-        unicodedata.name(char, "").split(" ")[0] for char in unicodedata.normalize("NFKC", text) if char.isalpha()
-    )
-    counts = Counter(_SCRIPTS[script] for script in scripts if script in _SCRIPTS)
-    # These borrow Latin words freely, and Korean and Japanese borrow Chinese characters; the reverse is a misreading.
-    if 8 * (counts["ko"] + counts["ja"] + counts["zh"]) > counts.total():
-        return next(language for language in ("ko", "ja", "zh") if counts[language])
+def _script(text: str) -> str | None:
+    names = (unicodedata.name(char, "").partition(" ")[0] for char in spelled(text))
+    counts = Counter("CJK" if name in ("HIRAGANA", "KATAKANA") else name for name in names)
+    counts = Counter({script: count for script, count in counts.items() if script in _CANDIDATES})
+    # These borrow Latin words freely, and Korean borrows Chinese characters; the reverse is a misreading.
+    if 8 * (counts["HANGUL"] + counts["CJK"]) > counts.total():
+        return "HANGUL" if counts["HANGUL"] else "CJK"
     return max(counts, key=counts.__getitem__, default=None)
 
 
+def _scores(texts: Sequence[str], candidates: Sequence[str]) -> np.ndarray:
+    """(candidates, texts)."""
+    if len(candidates) == 1:
+        return np.zeros((1, len(texts)))
+    words = list(map(spelled, texts))
+    found, starts = grams("".join(words)), np.cumsum([0, *map(len, words[:-1])])
+    return np.array([np.add.reduceat(load_model(code).scores(found), starts) for code in candidates])
+
+
+def _present(scores: np.ndarray) -> tuple[list[int], float]:
+    """The candidates that the lines are in, and by how much the first beats the best of those left out."""
+    rank_costs = _COST_OF_RANK * np.log1p(np.arange(len(scores)))
+    totals = scores.sum(1) - rank_costs
+    chosen = [int(totals.argmax())]
+    while True:
+        gains = (scores - scores[chosen].max(0) - _COST_OF_LINE).clip(0).sum(1) - rank_costs
+        if gains.max() < _COST_OF_LANGUAGE:
+            break
+        chosen.append(int(gains.argmax()))
+    # The best over all may be a compromise between two others, so each is chosen again for its own lines.
+    owners = scores[chosen].argmax(0)
+    own = [scores[:, owners == owner].sum(1) - rank_costs for owner in np.unique(owners)]
+    leads = [np.diff(np.sort(each)[-2:]).sum() if len(each) > 1 else np.inf for each in own]
+    return sorted({int(each.argmax()) for each in own}), float(min(leads))
+
+
+def _identified(cues: Sequence[Cue]) -> tuple[dict[tuple[int, int], str], float]:
+    """By the number of the cue and of the line, for those with letters; and the least lead over another language."""
+    by_script: dict[str | None, list[tuple[int, int]]] = {}
+    for number, cue in enumerate(cues):
+        for row, line in enumerate(cue.lines):
+            by_script.setdefault(_script(line.text), []).append((number, row))
+    languages: dict[tuple[int, int], str] = {}
+    least_lead = np.inf
+    for script, places in by_script.items():
+        if not script:
+            continue
+        candidates = _CANDIDATES[script]
+        scores = _scores([cues[number].lines[row].text for number, row in places], candidates)
+        present, lead = _present(scores)
+        # A short line could be in either language, but each language has its row.
+        rows = np.array([row for _, row in places])
+        usual = np.ones((len(present), rows.max() + 1))
+        is_telling = np.ptp(scores[present], axis=0) > _COST_OF_LINE
+        np.add.at(usual, (scores[present].argmax(0), rows), is_telling)
+        best = (scores[present] + _COST_OF_RANK * np.log(usual[:, rows])).argmax(0)
+        languages |= {place: candidates[present[index]] for place, index in zip(places, best, strict=True)}
+        least_lead = min(least_lead, lead)
+    return languages, least_lead
+
+
+def is_language_clear(cues: Sequence[Cue]) -> bool:
+    """Whether more lines are unlikely to change what these are taken to be in."""
+    return _identified(cues)[1] > _CLEAR_LEAD
+
+
+def languages_of(cues: Sequence[Cue]) -> list[list[str]]:
+    """For each line of each cue. One with no letters goes with the one before it, or with the main language."""
+    found, _ = _identified(cues)
+    counts = Counter(found.values())
+    main, every = max(counts, key=counts.__getitem__, default=UNDETERMINED), []
+    for number, cue in enumerate(cues):
+        own = [found.get((number, row)) for row in range(len(cue.lines))]
+        current = next(filter(None, own), main)
+        given = [current := language or current for language in own]
+        every.append([language if line.text else UNDETERMINED for line, language in zip(cue.lines, given, strict=True)])
+    return every
+
+
+def parted(cue: Cue, languages: Sequence[str]) -> dict[str, Cue]:
+    pairs = list(zip(cue.lines, languages, strict=True))
+    return {code: replace(cue, lines=tuple(line for line, own in pairs if own == code)) for code in languages}
+
+
 def split_languages(cues: Sequence[Cue]) -> dict[str, list[Cue]]:
-    """The cues of each script found. A line with no letters goes with the one before it, or with the main script."""
-    found = [[_language(line.text) for line in cue.lines] for cue in cues]
-    japanese = [languages for languages in found if "ja" in languages]
-    chinese = [languages for languages in found if "zh" in languages]
-    # Japanese has lines without kana too; beside real Chinese, most cues hold both.
-    if len(chinese) <= len(japanese) > 2 * sum("zh" in languages for languages in japanese):
-        found = [["ja" if language == "zh" else language for language in languages] for languages in found]
-    counts = Counter(language for languages in found for language in languages if language)
-    main = max(counts, key=counts.__getitem__, default="en")
     split: dict[str, list[Cue]] = {}
-    for cue, languages in zip(cues, found, strict=True):
-        current = next(filter(None, languages), main)
-        given = [current := language or current for language in languages]
-        for language in dict.fromkeys(given):
-            lines = tuple(line for line, own in zip(cue.lines, given, strict=True) if own == language)
-            split.setdefault(language, []).append(replace(cue, lines=lines))
-    return {language: cues for language, cues in split.items() if any(cue.text for cue in cues)}
+    for cue, languages in zip(cues, languages_of(cues), strict=True):
+        for language, part in parted(cue, languages).items():
+            split.setdefault(language, []).append(part)
+    return split

@@ -18,6 +18,7 @@ from .options import RunOptions
 
 PathLike = str | os.PathLike[str]
 _READ_ONLY_EXTENSIONS = ".3gp .asf .divx .f4v .m2v .mpeg .mpg .mxf .ogv .rm .rmvb .vob .wmv .y4m"
+_UNREAD_PICTURES = "[0-9]*-[0-9][0-9]-[0-9][0-9].[0-9][0-9][0-9]_[0-9]*.png"
 VIDEO_EXTENSIONS = frozenset({*CONTAINERS, *_READ_ONLY_EXTENSIONS.split()})
 
 
@@ -39,8 +40,24 @@ class JobFiles:
         return [self.subtitles_in(language) for language in languages] if self.subtitles else []
 
     @property
+    def unread_folder(self) -> Path | None:
+        """For the pictures of lines that could not be read."""
+        return self.subtitles and self.subtitles.with_suffix(".unread")
+
+    def unread_picture(self, milliseconds: int, number: int) -> Path:
+        """Named after its cue's start, and its `number` among those that start then."""
+        assert self.unread_folder
+        minutes, rest = divmod(milliseconds, 60_000)
+        return self.unread_folder / f"{minutes // 60:02}-{minutes % 60:02}-{rest / 1000:06.3f}_{number}.png"
+
+    @property
+    def earlier_pictures(self) -> list[Path]:
+        folder = self.unread_folder
+        return sorted(folder.glob(_UNREAD_PICTURES)) if folder and os.path.isdir(folder) else []  # noqa: PTH112
+
+    @property
     def possible_outputs(self) -> list[Path]:
-        return self.possible_subtitles + ([self.video] if self.video else [])
+        return self.possible_subtitles + ([self.video] if self.video else []) + self.earlier_pictures
 
     @property
     def is_finished(self) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from unburn.cues.cue import Cue
+from unburn.cues.formats import UNREAD
 from unburn.media.spans import Span, listed
 from unburn.pipeline.plan.overlays import Overlay
 
@@ -32,6 +33,7 @@ class Result:
     """All that was erased or kept, in the input's time."""
     residue: tuple[Span, ...] = ()
     """Where text is left in spite of a second try, in the input's time."""
+    unread_pictures: tuple[Path, ...] = field(default=(), repr=False)
 
     @property
     def fps(self) -> float:
@@ -40,7 +42,7 @@ class Result:
     @property
     def unread(self) -> tuple[Span, ...]:
         """When cues showed with a line that was found but could not be read."""
-        return tuple(Span(cue.start, cue.end) for cue in self.cues if not all(line.text for line in cue.lines))
+        return tuple(Span(cue.start, cue.end) for cue in self.cues if cue.is_unread)
 
     @property
     def warnings(self) -> list[str]:
@@ -51,8 +53,9 @@ class Result:
         if self.residue:
             warnings.append(f"text may be left at {listed(self.residue)}; look there, and cover it with --erase")
         if unread := self.unread:
+            saved = f"; the pictures are in {self.unread_pictures[0].parent}" if self.unread_pictures else ""
             warnings.append(
                 f"text in {len(unread)} {'cue' if len(unread) == 1 else 'cues'} was "
-                f"{'erased' if self.video else 'found'} but not read, and is not in the subtitles: {listed(unread)}"
+                f"{'erased' if self.video else 'found'} but not read, and is marked {UNREAD}: {listed(unread)}{saved}"
             )
         return warnings

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -11,13 +11,10 @@ import cv2
 import numpy as np
 
 from unburn.errors import UsageError
-from unburn.media.devices import Codecs
-from unburn.media.reader import TimedFrame, read, skip_to
 from unburn.media.sampling import video_span
 from unburn.media.source import Source, fingerprint
 from unburn.media.spans import Span
 from unburn.media.stills import Still, is_image
-from unburn.media.transcode import awaited
 from unburn.networks.interface import Backend
 from unburn.pipeline.plan.file import Subject, as_json
 from unburn.pipeline.plan.overlays import Overlay, Plan
@@ -30,7 +27,7 @@ from .options import RunOptions
 from .paths import JobFiles, identity
 from .progress import OnProgress, meter
 from .staging import Staging, refuse_existing
-from .thumbnails import scaled, thumbnail
+from .thumbnails import clearest, pictures_at, scaled, thumbnail
 from .videos import check_request, reported
 
 _THUMBNAIL_SIDE = 400
@@ -91,37 +88,12 @@ def _scan_video(path: Path, options: RunOptions, load_backend: Callable[[], Back
         account.check_frames(path)
         seen = Span(account.first_time, account.last_time)
         plan = replace(plan, overlays=tuple(showing_within(plan.overlays, options.span)), span=options.span)
-        times = [min(max(_clearest(overlay), seen.start), seen.end) for overlay in plan.overlays]
-        pictures = dict(_pictures(source, backend, sorted(times), meter(progress, span, _SHARE_BEFORE_THUMBNAILS)))
+    times = [min(max(clearest(overlay), seen.start), seen.end) for overlay in plan.overlays]
+    frames = pictures_at(path, backend, sorted(set(times)), meter(progress, span, _SHARE_BEFORE_THUMBNAILS))
+    pictures = {
+        time: _jpeg(thumbnail(picture, video, kernels, _THUMBNAIL_SIDE)) for time, picture, video, kernels in frames
+    }
     return plan, account.size, [pictures.get(time, b"") for time in times]
-
-
-def _clearest(overlay: Overlay) -> float:
-    """Halfway through the time in which its first line rests."""
-    line = overlay.lines[0]
-    start, end = next((look.span for look in line.looks if look.box == line.line.box), overlay.span)
-    return (start + end) / 2
-
-
-def _pictures(
-    source: Source, backend: Backend, times: Sequence[float], heard: Callable[[TimedFrame], None]
-) -> Iterator[tuple[float, bytes]]:
-    """In one pass: subtitles come more often than keyframes, so seeking would decode more."""
-    kernels, waiting = backend.kernels.fork(), list(reversed(times))
-    if not waiting:
-        return
-    skip_to(source, times[0])
-    with Codecs(backend).decoder(source) as decoder:
-        for frame in read(source, decoder, Span(0, times[-1] + 1e-3), ()):
-            assert isinstance(frame, TimedFrame)
-            picture = b""
-            while waiting and waiting[-1] < frame.end:
-                picture = picture or _jpeg(
-                    thumbnail(awaited(frame, kernels).picture, source.video, kernels, _THUMBNAIL_SIDE)
-                )
-                yield waiting.pop(), picture
-            heard(frame)
-            frame.surface.release()
 
 
 def _jpeg(picture: np.ndarray) -> bytes:

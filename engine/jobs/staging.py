@@ -51,4 +51,5 @@ class Staging:
             with draft.open("rb+") as file:
                 os.fsync(file.fileno())
         for destination, draft in drafts.items():
+            destination.parent.mkdir(exist_ok=True)
             draft.replace(destination)

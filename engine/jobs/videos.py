@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ from pathlib import Path
 import av
 
 from unburn.cues.cue import Cue
-from unburn.cues.formats import FORMATS, spoken
+from unburn.cues.formats import FORMATS, written
 from unburn.cues.languages import split_languages
 from unburn.errors import UnburnError, UsageError
 from unburn.kernels.picture import Box
@@ -26,7 +27,7 @@ from unburn.media.source import Source
 from unburn.media.spans import Span, clock
 from unburn.networks.interface import Backend
 from unburn.pipeline.plan.overlays import Plan
-from unburn.pipeline.transcribe.cues import cues_of, showing_within
+from unburn.pipeline.transcribe.cues import cue_of, showing_within
 
 from .account import Account
 from .analysis import analyse
@@ -36,6 +37,7 @@ from .progress import ANALYSIS_SHARE, OnProgress, meter
 from .rendering import Rendering, Target, encoder_settings
 from .result import Result
 from .staging import Staging, refuse_existing
+from .unread import draft_unread
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -74,6 +76,8 @@ def check_job(job: JobFiles, source: Source, options: RunOptions) -> None:
             trial.draft(path)
     for path in job.possible_outputs:
         refuse_existing(path, options.overwrite)
+    if (folder := job.unread_folder) and os.path.lexists(folder) and not folder.is_dir():
+        raise UsageError(f"{folder}: is in the way of the folder for unread lines; name another output")
 
 
 def complete_job(
@@ -89,19 +93,29 @@ def complete_job(
             target = Target(kind, partial(Sink, draft, kind, source, options.span))
         plan, done = work(source, target)
         shown = Span(done.first_time, done.end_time) if done.frames else options.span
-        done.cues = cues_of(plan.overlays, shown) if options.stream.read else []
+        said = [
+            replace(overlay, span=overlay.span & shown)
+            for overlay in showing_within(plan.overlays, shown)
+            if overlay.is_cue and options.stream.read
+        ]
+        done.cues = list(map(cue_of, said))
         if draft:
             _inspect(draft, source, done)
         cues = done.cues
         tracks = tracks_of(cues, options)
         drafts = draft_subtitles(job, tracks, staging)
-        subtitles = tuple(drafts)
+        subtitles, stale = tuple(drafts), job.earlier_pictures
+        pictures = draft_unread(job, said, cues, staging) if source.seekable else {}
+        drafts = pictures | drafts
         if job.video and draft and kind:
             drafts[job.video] = draft
-            if options.subtitle_track and kind.text_codec and spoken(cues):
+            if options.subtitle_track and kind.text_codec and written(cues):
                 drafts[job.video] = staging.draft(job.video)
                 add_soft_tracks(draft, drafts[job.video], kind, kind.text_codec, tracks)
         staging.publish(drafts)
+        for path in stale if options.overwrite else ():
+            if path not in pictures:
+                path.unlink(missing_ok=True)
         return Result(
             job.input,
             job.video,
@@ -116,6 +130,7 @@ def complete_job(
             (*done.notes, *done.stream_notes),
             options.as_done(showing_within(plan.overlays, shown)),
             done.residue,
+            tuple(pictures),
         )
 
 
@@ -149,9 +164,9 @@ def check_request(source: Source, kind: Container | None, options: RunOptions) -
 
 def _inspect(video: Path, source: Source, done: Account) -> None:
     """Muxers move timestamps and drop tags in ways of their own, so the written file is asked what became of them."""
-    with Source(video) as written:
-        shift = written.first_time - done.first_time
-        done.notes += losses(source, written)
+    with Source(video) as output:
+        shift = output.first_time - done.first_time
+        done.notes += losses(source, output)
     done.cues = [replace(cue, start=max(0.0, cue.start + shift), end=cue.end + shift) for cue in done.cues]
 
 

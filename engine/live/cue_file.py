@@ -8,13 +8,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from unburn.cues.cue import Cue
-from unburn.cues.formats import FORMATS, JSON_VERSION, as_ass, json_entry, spoken
-from unburn.cues.languages import split_languages
+from unburn.cues.formats import FORMATS, JSON_VERSION, as_ass, json_entry, written
+from unburn.cues.languages import is_language_clear, languages_of, parted
 from unburn.errors import UnburnError
 
 _JSON_HEAD, _JSON_TAIL = f'{{"version": {JSON_VERSION}, "cues": [', "\n]}\n"
 _ASS_EVENT = "Dialogue:"
-_CONTEXT_CUES = 50
+_CONTEXT_CUES, _MOST_WAITING = 50, 8
 
 
 class CueFile:
@@ -28,7 +28,7 @@ class CueFile:
     def add(self, cue: Cue) -> None:
         if self._format == ".json":
             self._write(("," if self._count else "") + "\n" + json.dumps(json_entry(cue), ensure_ascii=False))
-        elif not spoken([cue]):
+        elif not written([cue]):
             return
         elif self._format == ".ass":  # Its header holds the picture's size, which the first cue tells.
             self._picture_size = self._picture_size or cue.picture_size
@@ -57,20 +57,27 @@ class CueFile:
 
 
 class LanguageFiles:
-    """A file for each script, made when its first cue comes."""
+    """A file for each language, made when its first cue comes. Cues wait until their language is clear."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
         self._files: dict[str, CueFile] = {}
-        self._recent: deque[Cue] = deque(maxlen=_CONTEXT_CUES)  # Japanese without kana is known by its company.
+        self._recent: deque[Cue] = deque(maxlen=_CONTEXT_CUES)
+        self._waiting = 0
 
     def add(self, cue: Cue) -> None:
         self._recent.append(cue)
-        for language, cues in split_languages(self._recent).items():
-            if (cues[-1].start, cues[-1].end) == (cue.start, cue.end) and cues[-1].lines[0] in cue.lines:
+        self._waiting += 1
+        if self._waiting >= _MOST_WAITING or is_language_clear(self._recent):
+            self.flush()
+
+    def flush(self) -> None:
+        first, self._waiting = len(self._recent) - self._waiting, 0
+        for cue, languages in list(zip(self._recent, languages_of(self._recent), strict=True))[first:]:
+            for language, part in parted(cue, languages).items():
                 if language not in self._files:
                     self._files[language] = CueFile(in_language(self._path, language))
-                self._files[language].add(cues[-1])
+                self._files[language].add(part)
 
 
 def in_language(path: Path, language: str) -> Path:

@@ -178,7 +178,12 @@ class LiveStream:
             ) as write,
             producing("unburn-decode", decoded, _FRAME_QUEUE) as items,
         ):
-            Cleaning(stream, options.max_latency, self.name, stats, journal).run(self._begun(items), write, self._tell)
+            cleaning = Cleaning(stream, options.max_latency, self.name, stats, journal)
+            try:
+                cleaning.run(self._begun(items), write, self._tell)
+            finally:
+                if isinstance(self._cue_file, LanguageFiles):
+                    self._cue_file.flush()
 
     def _begun(self, items: Iterator[Decoded]) -> Iterator[Decoded]:
         """No file is touched until the source has proved usable."""
@@ -193,7 +198,7 @@ class LiveStream:
             if self._cue_file:
                 self._cue_file.add(event.cue)
             self.stats.cues += 1
-            if not all(line.text for line in event.cue.lines):
+            if event.cue.is_unread:
                 self._journal.warning("reading", "a line was erased but not read; for other scripts there is --reader")
         if self._on_cue:
             self._on_cue(event)

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from unburn.cues.cue import Cue
 from unburn.cues.escapes import for_track
-from unburn.cues.formats import milliseconds, spoken
+from unburn.cues.formats import milliseconds, written
+from unburn.cues.languages import THREE_LETTER_CODES, UNDETERMINED
 
 from .containers import Container
 from .sink import Sink
@@ -19,9 +20,6 @@ from .source import Source
 from .spans import Span
 from .tracks import MILLISECOND
 from .video_stream import copy_video_stream
-
-_ISO_639_2 = {"zh": "chi", "ja": "jpn", "ko": "kor", "el": "gre"}
-"""For the scripts that tell their language."""
 
 
 def add_soft_tracks(
@@ -35,9 +33,9 @@ def add_soft_tracks(
         origin = round(source.origin * 1000)
         for language, cues in tracks.items():
             track = sink.add_text_track(codec)
-            track.stream.metadata["language"] = _ISO_639_2.get(language, "und")
+            track.stream.metadata["language"] = THREE_LETTER_CODES.get(language, UNDETERMINED)
             track.stream.metadata["title"] = "Extracted subtitles" + (f" ({language})" if language else "")
-            for cue in spoken(cues):
+            for cue in written(cues):
                 start, end = milliseconds(cue)
                 packet = track.packet(for_track(cue.text, codec), origin + start, end - start, MILLISECOND)
                 sink.hold(track.stream, [packet])

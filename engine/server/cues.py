@@ -49,4 +49,4 @@ def _like(model: Cue, edit: TimedText) -> Cue:
 
 def _at_the_bottom(width: int, height: int) -> Cue:
     box = Box(0, round(height * 0.89), width, round(height * 0.94))
-    return Cue(0.0, 0.0, (Line("", box, 0.0, (255, 255, 255)),), (width, height))
+    return Cue(0.0, 0.0, (Line(" ", box, 0.0, (255, 255, 255)),), (width, height))

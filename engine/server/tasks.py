@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import cast, get_args
@@ -110,7 +110,8 @@ def _clean(work: Work) -> Outcome:
     )
     outdated = tuple(role for role in get_args(Role) if not role.startswith("input"))
     cues = Cues(found=list(result.cues)) if options.subtitles else None
-    changes: dict[str, object] = {"summary": summary, "warnings": result.warnings, "cleaned_with": options}
+    warnings = replace(result, unread_pictures=()).warnings  # The page has the video, and the folder is not kept.
+    changes: dict[str, object] = {"summary": summary, "warnings": warnings, "cleaned_with": options}
     return Outcome({"clean": result.video} if result.video else {}, outdated, cues, changes)
 
 

@@ -12,7 +12,6 @@ import srt
 
 from unburn import Box, Cue, Line, Result
 from unburn.cues.formats import FORMATS
-from unburn.cues.languages import split_languages
 
 MARKUP = [
     "-->",
@@ -100,11 +99,12 @@ def test_ass_keeps_position_size_and_colour():
     ]
 
 
-def test_unread_lines_are_in_json_and_the_warnings_but_never_text(tmp_path):
+def test_unread_lines_keep_their_cues_with_a_marker(tmp_path):
     cues = (cue("", start=61, end=62.5), cue("", "Read", start=70, end=71), cue("All read", start=80, end=81))
     for extension in (".srt", ".vtt", ".ass"):
         assert [event.plaintext for event in pysubs2.SSAFile.from_string(FORMATS[extension](cues))] == [
-            "Read",
+            "[unread]",
+            "[unread]\nRead",
             "All read",
         ]
     document = json.loads(FORMATS[".json"](cues))
@@ -114,21 +114,3 @@ def test_unread_lines_are_in_json_and_the_warnings_but_never_text(tmp_path):
     ]
     (warning,) = Result(tmp_path, tmp_path, (), 1, cues, 1, "cpu", "h264", "libx264", (), ()).warnings
     assert "2 cues was erased but not read" in warning and warning.endswith("1:01.0-1:02.5, 1:10.0-1:11.0")
-
-
-@pytest.mark.parametrize(
-    ("lines", "wanted"),
-    [
-        (
-            [["我的iPhone呢", "Where is my iPhone"], ["1984", "1984 it is"]],
-            {"zh": ["我的iPhone呢"], "en": ["Where is my iPhone", "1984\n1984 it is"]},
-        ),
-        ([["ありがとう", "Thanks"], ["了解", "Roger"]], {"ja": ["ありがとう", "了解"], "en": ["Thanks", "Roger"]}),
-        ([["ありがとう", "谢谢"]], {"ja": ["ありがとう"], "zh": ["谢谢"]}),
-        ([["안녕", "Привет, Max"], ["…"]], {"ko": ["안녕", "…"], "ru": ["Привет, Max"]}),
-        ([[""]], {}),
-    ],
-)
-def test_languages_are_split_by_script(lines, wanted):
-    split = split_languages([cue(*texts) for texts in lines])
-    assert {language: [found.text for found in cues] for language, cues in split.items()} == wanted
