@@ -13,6 +13,7 @@ from ..masks import JUMP, VISIBLE, difference, enclosed, mean_under, narrowed, r
 
 _STROKE_LOGIT = 1.0
 _MOST_UNMOVED = 0.04
+_EDGE_ROWS = 4
 
 
 class Strokes:
@@ -27,6 +28,9 @@ class Strokes:
     def detected_in(self, logits: np.ndarray, others: Iterable[Box]) -> np.ndarray:
         """The strokes that are nearer to this line than to any of the `others`."""
         strokes = logits > _STROKE_LOGIT
+        if (inside := self._patch.grown(0, -_EDGE_ROWS)) & self._line != self._line:
+            # The picture's edge cuts the glyphs, and the detector knows their stumps less well.
+            strokes |= widened(strokes, 2) & ~rectangle(inside, self._patch)
         for other in others:
             if (share := _share_of(other, self._line) & self._patch).area:
                 strokes[share.relative_to(self._patch).slices] = False

@@ -29,6 +29,7 @@ _MOST_WATCHED = 12
 _MOST_MOVING = 3
 """More lines than this in motion at once are a scene's signs or a scrolling page, and are not worth the time."""
 _CLEARER = 1.04
+_FAINTEST_ENTRANCE = 0.25
 
 
 class Tracker:
@@ -301,7 +302,8 @@ class Tracker:
                 return
             earlier = self._follower(max(lines, key=lambda line: (line.box & reach).area), detection, frame)
             self._trace_back(earlier)
-            if earlier.confidence < SURE and earlier.has_stood:  # Scenery.
+            is_faint = earlier.ink.contrast < _FAINTEST_ENTRANCE * follower.ink.contrast
+            if earlier.confidence < SURE and (earlier.has_stood or is_faint):  # Scenery.
                 return
             self._close(earlier, after)
             self._join_to_earlier([follower, earlier])

@@ -82,12 +82,18 @@ def all_relations(traits: Traits) -> Iterable[Relations]:
     return list(_stretches(traits)) if len(traits.start) <= _MOST_HELD else _Recomputed(traits)
 
 
+def _few_at(times: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    return np.searchsorted(starts, times + 0.1) - np.searchsorted(starts, times - 0.1) < 6
+
+
 def _stretches(traits: Traits) -> Iterator[Relations]:
     """For all tracks, a stretch at a time, so that the work grows no faster than the video."""
     count = len(traits.start)
     # A page's lines must not crowd out the few that tell what the video's speech looks like.
-    crowd = np.searchsorted(traits.start, traits.start + 0.1) - np.searchsorted(traits.start, traits.start - 0.1)
-    sparse = np.flatnonzero((crowd < 6) & (traits.end - traits.start > 0.4))
+    lasts = traits.seconds > 0.4
+    rests = lasts & (traits.steadiness > 0.5)
+    alone, rests_alone = (_few_at(traits.start, starts) for starts in (traits.start, traits.start[rests]))
+    sparse = np.flatnonzero((lasts & alone) | (rests & rests_alone))
     spread = sparse[:: max(1, -(-len(sparse) // _FROM_ALL_OVER))]
     for first in range(0, count, _ROWS_AT_ONCE):
         rows = np.arange(first, min(count, first + _ROWS_AT_ONCE))

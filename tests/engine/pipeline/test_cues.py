@@ -106,8 +106,8 @@ def test_a_line_has_its_place_and_colour(tmp_path, engine, tag, colour):
 def test_an_unknown_script_is_erased_and_reported_not_read(tmp_path, engine):
     needs_font("Noto Sans Thai")
     outcome = burn(tmp_path, panning(16), [(2, 14, r"{\fnNoto Sans Thai\fs34}วันนี้อากาศดีมากเลยนะ")]).clean(engine)
-    assert outcome.result.subtitles[0].read_text("utf-8").strip() == ""
-    assert len(outcome.result.unread) == 1
+    assert outcome.result.subtitles[0].read_text("utf-8") == "1\n00:00:00,080 --> 00:00:00,560\n[unread]\n\n"
+    assert len(outcome.result.unread) == len(outcome.result.unread_pictures) == 1
     assert outcome.errors().max() < 12
 
 

@@ -79,5 +79,9 @@ def test_text_cut_off_by_the_pictures_edge_leaves_nothing_there(tmp_path, engine
 
 @pytest.mark.parametrize("effort", ["fast", "standard"])
 def test_text_that_fades_in_does_not_come_through(tmp_path, engine, effort):
-    outcome = burn(tmp_path, panning(30, 0.5), [(0, 30, r"{\fad(240,0)}" + TEXT)]).clean(engine, effort=effort)
-    assert outcome.errors()[3:].max() < 15
+    (tmp_path / "plain").mkdir()
+    plain = burn(tmp_path / "plain", panning(30, 0.5), [(0, 30, TEXT)]).clean(engine, effort=effort)
+    faded = burn(tmp_path, panning(30, 0.5), [(0, 30, r"{\fad(240,0)}" + TEXT)]).clean(engine, effort=effort)
+    # Most of either error is the horizon, which the line hides throughout.
+    assert plain.errors().max() < 15
+    assert faded.errors().max() < plain.errors().max() + 2

@@ -1,9 +1,16 @@
 """What is a subtitle, and what is left alone."""
 
+from random import Random
+
+import av
 import cv2
 import numpy as np
 import pytest
 from support.burning import SIZE, burn, landscape, needs_font, panning
+
+from unburn.media.pixels import view
+from unburn.pipeline.analyse.analyser import Analyser
+from unburn.pipeline.frame import OwnFrame
 
 DIALOGUE = [(3, 18, "Where did you leave the keys?"), (21, 37, "On the table.")]
 
@@ -160,3 +167,33 @@ def test_a_fixed_area_is_erased(tmp_path, engine, as_image):
     changed = outcome.changed
     changed[:, 14:50, 394:446] = False
     assert not changed.any()
+
+
+def test_speech_goes_from_a_page_filmed_by_hand_without_each_row_being_followed(tmp_path, engine):
+    words = ["report", "total", "client", "invoice", "sent", "paid", "open", "draft", "March", "number", "amount"]
+    chance = Random(0)
+    page = np.full((300, 520, 3), 215, np.uint8)
+    for row in range(11):
+        text = " ".join(chance.sample(words, 6))
+        cv2.putText(page, text, (50, 36 + 18 * row), cv2.FONT_HERSHEY_DUPLEX, 0.5, (20, 20, 20), 1, cv2.LINE_AA)
+    shaken = [cv2.getRectSubPix(page, SIZE, (260 + 6 * np.sin(i / 2), 150 + 6 * np.cos(i / 3))) for i in range(60)]
+    speech = [(4, 28, "Where did you leave the keys?"), (31, 56, "On the table.")]
+    clip = burn(tmp_path, shaken, speech, rate=30)
+    outcome = clip.clean(engine)
+    assert outcome.cues == speech
+    assert outcome.changed_frames(slice(0, 215)) == []
+
+    analyser = Analyser(engine.backend, engine.backend.kernels)
+    with av.open(str(clip.path)) as video:
+        for number, frame in enumerate(video.decode(video=0)):
+            analyser.take(OwnFrame(number / 30, view(frame)))
+    analyser.interrupt(2)
+    analyser.close()
+    assert sum(len(track.sightings) for track in analyser.evidence().tracks) < 120
+
+
+def test_credits_where_speech_would_be_stay(tmp_path, engine):
+    credits = [(3, 20, r"{\fs17}Executive Producer\N{\r}Helen Marsh"), (26, 44, r"{\fs17}Music by\N{\r}Tomas Novak")]
+    outcome = burn(tmp_path, panning(48), credits, rate=6).clean(engine)
+    assert outcome.cues == []
+    assert not outcome.changed.any()
