@@ -5,6 +5,7 @@ import pytest
 
 from unburn.api.engine import Engine
 from unburn.kernels.cache import cache_folder
+from unburn.media.software import _scheduling_kept
 from unburn.networks.warm_up import warm_up
 from unburn.pipeline.renderer import Renderer
 
@@ -24,6 +25,13 @@ def pytest_sessionstart(session):
 def _own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("UNBURN_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _usual_priority():
+    """Tests that make AV1 clips call SVT-AV1 themselves, and a worker left at real-time priority starves the others."""
+    with _scheduling_kept():
         yield
 
 
