@@ -16,6 +16,7 @@ from unburn.media.spans import Span
 
 from ..analyse.evidence import Evidence, Track
 from ..areas import Region
+from ..detect.interface import SURE
 from ..geometry import mostly_in
 from ..plan.overlays import KINDS, TOGETHER_SECONDS, Kind, Overlay, OverlayLine, Plan
 from ..read.interface import LEGIBLE
@@ -80,7 +81,9 @@ def _overlay(tracks: list[Track], chances: np.ndarray, facts: Facts, wishes: Wis
     lines = tuple(map(_line, in_reading_order(tracks)))
 
     regions = [region.box(picture) for region in wishes.regions if _mostly_during(span, region.span)]
-    if mostly_in(box, regions) and not (facts.moves and KINDS[chances.argmax()] == "sign"):
+    is_sure = any(seen.confidence > SURE for track in tracks for seen in track.sightings)
+    is_text = is_sure or any(line.line.text for line in lines)
+    if is_text and mostly_in(box, regions) and not (facts.moves and KINDS[chances.argmax()] == "sign"):
         chances, facts = np.eye(len(KINDS))[KINDS.index("subtitle")], facts._replace(in_region=True)
     removed = np.array([kind in wishes.remove for kind in KINDS])
     chance = float(chances[removed].sum())

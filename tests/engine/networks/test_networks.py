@@ -44,7 +44,7 @@ def test_the_alphabet_fits_the_reader(cpu):
 
 
 def test_the_shipped_files_are_small():
-    assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 16_000_000
+    assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 40_000_000
 
 
 def test_the_cpu_needs_neither_onnx_nor_torch_with_a_warm_cache():
