@@ -14,11 +14,12 @@ _PAUSE_SECONDS, _BREATH_SECONDS, _BRIEF_SECONDS = 4.0, 1.0, 0.5
 _CAPTION_LINES, _CARRIED = 4, 0.3
 
 
-def settled(r: Relations, chances: np.ndarray) -> np.ndarray:
+def settled(r: Relations, chances: np.ndarray, trust: np.ndarray) -> np.ndarray:
     """A line in a known series is speech, and so is a lone centred caption; in other doubt, it is not. `chances` has a
-    row of kinds for every track, and the result one for each of `r.rows`."""
+    row of kinds for every track, and the result one for each of `r.rows`. `trust` is each one's chance of being speech,
+    as far as the others may go by it."""
     own = chances[r.rows]
-    case = _Case(r, own[:, 0], (chances[r.columns, 0] > 1 - DOUBT) & r.other & ~_is_glimpse(r.others))
+    case = _Case(r, own[:, 0], (trust[r.columns] > 1 - DOUBT) & r.other & ~_is_glimpse(r.others))
     speech = np.where(case.is_suspect(), np.minimum(case.chance, 1 - _LEANING), case.chance)
     speech = np.where(case.is_vouched_for(), np.maximum(case.chance, _LEANING), speech)
     speech = np.where(case.is_scenery(), np.minimum(speech, DOUBT / 3), speech)

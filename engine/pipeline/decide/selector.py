@@ -66,7 +66,9 @@ class Selector:
         early = np.concatenate(list(map(self.first, features)))
         pairs = zip(features, stretches, strict=True)
         late = np.concatenate([self.second(own | peer_features(r, early)) for own, r in pairs])
-        return np.concatenate([settled(relations, late) for relations in stretches])
+        # A track that turns out to be suspect must not vouch for another.
+        trust = np.concatenate([settled(relations, late, late[:, 0])[:, 0] for relations in stretches])
+        return np.concatenate([settled(relations, late, trust) for relations in stretches])
 
     def save(self, path: Path) -> None:
         np.savez_compressed(path, **self.first.arrays("first"), **self.second.arrays("second"))  # type: ignore[arg-type]
