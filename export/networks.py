@@ -124,6 +124,15 @@ class ReaderNet(Definition):
         self.norm = nn.LayerNorm(fourth)
         self.head = nn.Linear(fourth, len(alphabet) + 1)
 
+    @torch.no_grad()
+    def add_letters(self, letters: str) -> None:
+        """Give those that it lacks a class each, which starts as the mean of the others."""
+        new, old = "".join(dict.fromkeys(letter for letter in letters if letter not in self.alphabet)), self.head
+        self.alphabet += new
+        self.head = nn.Linear(old.in_features, len(self.alphabet) + 1)
+        for grown, known in zip(self.head.parameters(), old.parameters(), strict=True):
+            grown[: len(known)], grown[len(known) :] = known, known.mean(0)
+
     def forward(self, line: Tensor) -> Tensor:
         columns = self.features(centred(line))[:, :, 0].transpose(1, 2)
         return self.head(self.norm(columns + self.context(columns)[0]))

@@ -38,12 +38,14 @@ def prepare(
     footage: Annotated[list[Path], typer.Option(help="A folder of clips and stills without subtitles. Repeatable.")],
     fonts: Annotated[list[Path], typer.Option(help="A folder of fonts. Repeatable.")],
     words: Annotated[Path, typer.Option(help="A JSON file of word lists by language, commonest first.")],
+    sentences: Annotated[Path | None, typer.Option(help="A folder with en.txt and so on, a sentence a line.")] = None,
+    letters: Annotated[str, typer.Option(help="Characters for the reader to learn, besides those it knows.")] = "",
 ) -> None:
     """Turn footage, fonts and word lists into a data pack."""
     from .data.pack import prepare_pack
 
     logging.getLogger("fontTools").setLevel(logging.ERROR)
-    prepare_pack(pack, footage, fonts, words, Models.open().alphabet, _report)
+    prepare_pack(pack, footage, fonts, words, Models.open().alphabet + letters, _report, sentences)
 
 
 @app.command()

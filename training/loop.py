@@ -113,6 +113,8 @@ class _Run:
             raise UsageError(f"{folder} holds a {name}.onnx that no run there made; name another folder")
         self._device = open_device(options.device)
         self._network = _starting_network(name, options)
+        if isinstance(self._network, ReaderNet):
+            self._network.add_letters(pack.alphabet)
         self._task = TASKS[name](pack, self._network, options.validation_rounds)
         self._network.to(self._device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self._optimiser, self._progress = Optimiser(self._network), _Progress()

@@ -13,11 +13,10 @@ from fontTools.ttLib.tables import C_B_D_T_, E_B_L_C_, BitmapGlyphMetrics
 
 from unburn.networks.models import Models
 from unburn.training.data.pack import prepare_pack
-from unburn.training.data.scripts import UNREAD_SCRIPTS
 
 LATIN = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.,{}"
 ADVANCE = 0.6
-WORDS = {"en": ["the", "quick", "brown", "fox", "jumps", "over", "a", "lazy", "dog"]}
+WORDS = {"en": ["the", "quick", "brown", "fox", "jumps", "over", "a", "lazy", "dog"], "ar": ["باب", "ابا"]}
 ALEF, BEH = "\u0627", "\u0628"
 
 
@@ -32,12 +31,13 @@ def glyph(*rectangles):
 
 
 def font_builder(letters, ascent=800):
-    """Each letter is a stem 710 units high with two bars. Alef is only a stem, and beh's initial form hangs low."""
+    """A capital is a stem 710 units high with two bars. Alef is only a stem, and beh's initial form hangs low."""
     names = {letter: f"u{ord(letter):04X}" for letter in letters}
     glyphs = {".notdef": glyph(), "space": glyph(), "beh.init": glyph((0, -600, 500, 200))}
     for letter, name in names.items():
         bars = [(100, y, 500, y + 90) for y in Random(letter).sample(range(0, 621, 155), 2)]
-        glyphs[name] = glyph((0, 0, 110, 710), *(bars if letter != ALEF else ()))
+        bars = [bar for bar in bars if bar[3] < 600 or not letter.islower()]
+        glyphs[name] = glyph((0, 0, 110, 600 if letter.islower() else 710), *(bars if letter != ALEF else ()))
     builder = FontBuilder(1000, isTTF=True)
     builder.setupGlyphOrder(list(glyphs))
     builder.setupCharacterMap({32: "space"} | {ord(letter): name for letter, name in names.items()})
@@ -54,7 +54,7 @@ def write_fonts(folder):
     (folder / "common").mkdir(parents=True)
     font_builder(LATIN).save(folder / "common" / "latin.ttf")
     font_builder(LATIN, ascent=1700).save(folder / "roomy.ttf")
-    arabic = font_builder(UNREAD_SCRIPTS["arabic"].characters)
+    arabic = font_builder(ALEF + BEH)
     arabic.addOpenTypeFeatures("languagesystem arab dflt; feature init { sub u0628 by beh.init; } init;")
     arabic.save(folder / "arabic.ttf")
     write_emoji_font(folder / "emoji.ttf")

@@ -102,7 +102,7 @@ def test_braces_are_drawn_and_not_taken_for_tags(pack):
 
 
 def test_arabic_is_shaped_from_right_to_left_and_its_box_holds_all_of_its_ink(pack):
-    alone, joined = (draw(pack, "arabic", text, "arabic") for text in (BEH, BEH + ALEF))
+    alone, joined = (draw(pack, "arabic", text, "ar") for text in (BEH, BEH + ALEF))
     baseline = extent(alone.fill, 1)[1]
     hanging = joined.fill[baseline + 10 :]
     assert extent(hanging, 0)[0] > joined.box[0] + 20

@@ -136,7 +136,7 @@ def colour_on(random: Random, ground: Colour) -> Colour:
 
 
 def bare_pen(random: Random, voice: Voice, em: float, fill: Colour, capitals: float = 0.12) -> Pen:
-    spaced = voice.readable and random.random() < 0.13  # libass drops ligatures from spaced text.
+    spaced = not voice.shaped and random.random() < 0.13  # libass drops ligatures from spaced text.
     return Pen(
         voice,
         max(em, 8.0),

@@ -125,7 +125,7 @@ class Stage:
     def name(self, pen: Pen, ems: float, room: float = 0.0) -> Row:
         """Words without the punctuation of a sentence."""
         text = self.words(pen, ems, room)
-        if pen.voice.readable:
+        if not pen.voice.shaped:
             text = " ".join("".join(letter for letter in text if letter.isalnum() or letter == " ").split()) or text
         return pen, text[:1].upper() + text[1:]
 

@@ -57,7 +57,7 @@ def typed(stage: Stage, block: Paragraph, typing: Period, end: float, by_letter:
     events = []
     turns = _turns([text for _, text in block.rows], typing)
     for number, ((pen, text), turn) in enumerate(zip(block.rows, turns, strict=True)):
-        pieces = list(text) if by_letter and pen.voice.readable else stage.pieces(pen, text)
+        pieces = list(text) if by_letter and not pen.voice.shaped else stage.pieces(pen, text)
         head = block.events(turn, texts=[""] * len(block.rows))[number]
         periods = _turns(pieces, turn)
         periods[-1] = periods[-1][0], end

@@ -18,12 +18,13 @@ def sign_letterings(studio: Studio, random: Random, voice: Voice, em: float, wid
     weight = random.uniform(0, 0.022 if wide and voice.language != "ja" else 0.036) if random.random() < 0.45 else 0
     # Kana leave much of their square empty, which a logo closes up.
     closed_up = voice.language == "ja" and random.random() < 0.6
-    tight = voice.readable and not closed_up and random.random() < 0.4
+    tight = not voice.shaped and not closed_up and random.random() < 0.4
     stretch = 1 if random.random() < 0.3 else 1.8 ** random.triangular(-1, 0.6 if wide else 1.2)
     setting = replace(
         setting,
         outline=weight or setting.outline * (not closed_up and random.random() < 0.25),
-        spacing=(random.uniform(-0.05, 0) if tight else setting.spacing * (not closed_up)) + weight * voice.readable,
+        spacing=(random.uniform(-0.05, 0) if tight else setting.spacing * (not closed_up))
+        + weight * (not voice.shaped),
         bold=random.random() < (0.15 if wide else 0.3),
         capitals=random.random() < 0.6,
         italic=random.random() < 0.12,

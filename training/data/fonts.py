@@ -14,7 +14,10 @@ FAMILY = "Face"
 ASCENT, DESCENT = 1.0, 0.25
 """In ems. An ASS font size is their sum."""
 EMOJI_SIDE = 64
+NON_JOINER = "\u200c"
 _CAP_HEIGHT = 0.71
+_SMALL_CAPITALS = 0.93
+"""A face whose small letters are as tall as this, beside its capitals, draws capitals for both."""
 _REGULAR = 1 << 6
 
 
@@ -27,7 +30,11 @@ def rewrite_face(source: Path, target: Path, wanted: set[str]) -> dict[str, floa
             drawn = {name for index, name in enumerate(font.getGlyphOrder()) if starts[index] < starts[index + 1]}
             glyphs = {letter: name for letter, name in glyphs.items() if name in drawn or letter == " "}
         em = _apparent_em(font, glyphs)
+        if {"e", "E"} <= glyphs.keys() and _top(font, glyphs["e"]) > _SMALL_CAPITALS * _top(font, glyphs["E"]):
+            glyphs = {letter: name for letter, name in glyphs.items() if not letter.islower()}
         advances = {letter: round(font["hmtx"][name][0] / em, 3) for letter, name in glyphs.items()}
+    if "ب" in advances:
+        advances[NON_JOINER] = 0  # The shaper needs no glyph for it.
     # Opened afresh, since saving compiles every table that was read, and the outlines take long.
     with TTFont(source, fontNumber=0, lazy=True, recalcBBoxes=False) as font:
         font["name"].names = []
@@ -60,7 +67,11 @@ def _apparent_em(font: TTFont, glyphs: dict[str, str]) -> float:
     """A font's own em cannot be seen in a picture, so a line's box follows the height of its capitals instead."""
     if "H" not in glyphs or "一" in glyphs:
         return font["head"].unitsPerEm
+    return _top(font, glyphs["H"]) / _CAP_HEIGHT or font["head"].unitsPerEm
+
+
+def _top(font: TTFont, glyph: str) -> float:
     outlines = font.getGlyphSet()
     pen = BoundsPen(outlines)
-    outlines[glyphs["H"]].draw(pen)
-    return pen.bounds[3] / _CAP_HEIGHT if pen.bounds else font["head"].unitsPerEm
+    outlines[glyph].draw(pen)
+    return pen.bounds[3] if pen.bounds else 0

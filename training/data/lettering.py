@@ -66,12 +66,13 @@ def random_setting(random: Random, voice: Voice, em: float) -> Setting:
     spaced = random.random() < 0.17
     spacing = random.uniform(0.04, 0.36) if spaced else random.choice((0, random.uniform(-0.02, 0.04)))
     unspaced = voice.language in UNSPACED
+    wider = random.uniform(0, 0.12)
     outlined = random.random() < (0.35 if spaced else 0.62)
     return Setting(
         em,
         outline=(random.uniform(0.015, 0.1) + random.random() ** 6 * 0.12) * outlined,
-        spacing=spacing if voice.readable else 0,  # libass drops ligatures from spaced text.
-        extra_space=random.uniform(0.1, 0.8) if unspaced else random.choice((0, 0, random.uniform(0, 0.12))),
+        spacing=0 if voice.shaped else spacing,  # libass drops ligatures from spaced text.
+        extra_space=random.uniform(0.1, 0.8) if unspaced else random.choice((0, 0, 0 if voice.shaped else wider)),
         stretch=random.choice((1, 1, random.uniform(0.8, 1.2))),
         bold=random.random() < 0.12,
         italic=random.random() < 0.06,
@@ -97,7 +98,7 @@ def draw_lines(voice: Voice, lines: list[tuple[str, Setting]]) -> list[LetteredL
         if not width:
             continue
         box_top, box_bottom = baseline - ABOVE_BASELINE * setting.em, baseline + BELOW_BASELINE * setting.em
-        if not voice.readable:  # Stacked marks reach far beyond the usual box.
+        if voice.shaped:
             box_top, box_bottom = min(box_top, top), max(box_bottom, top + height)
         fill, body = (layer[:, : left + width + margin] / np.float32(255) for layer in (fill, cv2.add(fill, outline)))
         drawn.append(LetteredLine(text, setting, fill, body, (left, box_top, left + width, box_bottom)))
@@ -113,7 +114,7 @@ def with_room(lettering: LetteredLine, columns: int) -> LetteredLine:
 
 def _width(voice: Voice, text: str, setting: Setting) -> float:
     ems = sum(voice.face.advances[letter] + setting.spacing for letter in text) + text.count(" ") * setting.extra_space
-    return ems * setting.em * setting.stretch * (1.05 if voice.readable else 1.3)
+    return ems * setting.em * setting.stretch * (1.3 if voice.shaped else 1.05)
 
 
 def _event(text: str, setting: Setting, x: float, y: float) -> str:

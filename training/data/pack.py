@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import unicodedata
 import zlib
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -24,6 +25,8 @@ from .scripts import UNREAD_SCRIPTS
 
 FOOTAGE_SUFFIXES = {".mp4", ".mkv", ".mov", ".webm", ".avi", ".ts", ".jpg", ".jpeg", ".png", ".webp"}
 FONT_SUFFIXES = {".ttf", ".otf", ".ttc"}
+READ_AS = {"’": "'", "‘": "'", "–": "-"}
+"""Drawn, but too like another character to have a class of their own."""
 SHOT_FRAMES = 60
 SHOT_SHORT_SIDE = 540
 HELD_OUT_EVERY = 10
@@ -53,6 +56,8 @@ class Pack:
         self.folder = folder
         self._index = json.loads((folder / "index.json").read_text("utf-8"))
         self.words: dict[str, list[str]] = self._index["words"]
+        self.sentences: dict[str, list[str]] = self._index.get("sentences", {})
+        self.alphabet: str = self._index.get("alphabet", "")
         self.faces = [Face(folder / "fonts" / name, **face) for name, face in self._index["faces"].items()]
 
     def __reduce__(self) -> tuple[type[Pack], tuple[Path]]:
@@ -77,20 +82,28 @@ class Pack:
 
 
 def prepare_pack(
-    folder: Path, footage: list[Path], fonts: list[Path], words: Path, alphabet: str, report: Callable[[str], None]
+    folder: Path,
+    footage: list[Path],
+    fonts: list[Path],
+    words: Path,
+    alphabet: str,
+    report: Callable[[str], None],
+    sentences: Path | None = None,
 ) -> Pack:
     """Build a pack in `folder`, which appears only when whole. Files that cannot be used are reported and skipped."""
     if folder.exists():
         raise UsageError(f"{folder} already exists; name a new folder for the pack")
     vocabulary = _read_words(words, set(alphabet))
-    wanted = set(alphabet).union(*(script.characters for script in UNREAD_SCRIPTS.values()))
+    wanted = set(alphabet).union(READ_AS, *(script.characters for script in UNREAD_SCRIPTS.values()))
+    texts = read_sentences(sentences) if sentences else {}
     folder.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder.parent) as temporary:
         draft = Path(temporary) / "pack"
         (draft / "footage").mkdir(parents=True)
         faces = _write_faces(_find(fonts, FONT_SUFFIXES), draft, wanted, report)
         shots = _write_shots(_find(footage, FOOTAGE_SUFFIXES), draft, report)
-        index = {"words": vocabulary, "faces": faces, "shots": shots}
+        index: dict[str, Any] = {"words": vocabulary, "faces": faces, "shots": shots, "alphabet": alphabet}
+        index["sentences"] = {code: usable for code, lines in texts.items() if (usable := _drawable(lines, wanted))}
         (draft / "index.json").write_text(json.dumps(index, ensure_ascii=False), "utf-8")
         draft.rename(folder)
     held_out = sum(shot["held_out"] for shot in shots.values())
@@ -117,6 +130,16 @@ def _read_words(path: Path, alphabet: set[str]) -> dict[str, list[str]]:
     if not any(readable.values()):
         raise UsageError(f"{path} has no word that the reader's alphabet can spell")
     return {code: words for code, words in readable.items() if words}
+
+
+def read_sentences(folder: Path) -> dict[str, list[str]]:
+    """By language, from `en.txt` and so on."""
+    texts = {path.stem: path.read_text("utf-8-sig", "replace") for path in _find([folder], {".txt"})}
+    return {code: unicodedata.normalize("NFC", text).splitlines() for code, text in texts.items()}
+
+
+def _drawable(sentences: list[str], letters: set[str]) -> list[str]:
+    return [line for sentence in sentences if (line := " ".join(sentence.split())) and letters.issuperset(line)]
 
 
 def _write_faces(sources: list[Path], pack: Path, wanted: set[str], report: Callable[[str], None]) -> dict[str, Any]:

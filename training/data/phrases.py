@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,15 +15,20 @@ from unburn.errors import UsageError
 from .pack import Face, Pack
 from .scripts import UNREAD_SCRIPTS
 
-SHARES = {"en": 20, "zh": 23, "zt": 9, "ja": 13, "ko": 7, "ru": 9, "vi": 2.5, "es": 2.5, "de": 2, "fr": 2, "pt": 1.5}
-"""How often each language is drawn; any other counts 0.8. `zt` is traditional Chinese."""
+SHARES = {"en": 12, "zh": 18, "zt": 7, "ja": 9, "ko": 5, "ru": 3.5, "vi": 4, "es": 1, "de": 1, "fr": 1, "pt": 1}
+SHARES |= {"tr": 1.2, "el": 1.2, "ar": 7, "fa": 4, "he": 3.5, "th": 7, "hi": 7}
+"""How often each language is drawn; any other counts 0.4. `zt` is traditional Chinese."""
+SHAPED = ("ar", "fa", "ur", "he", "th", "hi", "mr", *UNREAD_SCRIPTS)
 UNSPACED = ("zh", "zt", "ja")
 WIDE = (*UNSPACED, "ko")
 _NUMBERS = ("{0}", "{0}", "{1}", "{0}:{2:02}", "{0}%", "${1}", "{0}.{2}", "{0}°", "{0}€", "£{0}", "{0}/{1}")
-_BRACKETS = ('""', '""', "''", "“”", "()", "[]", "«»", "¿?", "¡!", "♪♪")
-_WIDE_BRACKETS = ("“”", "《》", "「」", "（）", "【】")
+_BRACKETS = ('""', '""', "''", "“”", "()", "[]", "«»", "¿?", "¡!", "♪♪", "♫♫")
+_WIDE_BRACKETS = ("“”", "《》", "「」", "（）", "【】", "『』")
 _STOPS = (*",,,,,,.....??!!:;-…", "...", "...", " -", " —")
-_WIDE_STOPS = "，，，，。。！？？、：…·      "
+_WIDE_STOPS = "，，，，。。！？？、：；…·～      "
+_OWN_STOPS = {code: "،،،..؟؟!؛" for code in ("ar", "fa", "ur")} | {code: ",,।।?!" for code in ("hi", "mr")}
+_ZEROS = {"ar": "٠", "fa": "۰", "hi": "०", "mr": "०", "th": "๐"}
+_SENTENCE_SHARE = 0.5
 _KATAKANA = re.compile("[\u30a1-\u30fc]{2,}")
 """Names and brands are written in it, and weighting by rarity would leave little but kanji."""
 _SYMBOLS = "".join(chr(code) for code in range(33, 127) if chr(code) != "\\")
@@ -39,17 +45,22 @@ class Voice:
     def readable(self) -> bool:
         return self.language not in UNREAD_SCRIPTS
 
+    @property
+    def shaped(self) -> bool:
+        """Its letters join or stack, so they cannot be spaced out, and reach beyond the usual box."""
+        return self.language in SHAPED
+
 
 class Phrases:
     def __init__(self, pack: Pack) -> None:
-        self._words = pack.words
+        self._words, self._sentences = pack.words, pack.sentences
         self._by_rank = {code: _rank_weights(words) for code, words in pack.words.items()}
         self._by_rarity = {code: _rarity_weights(words) for code, words in pack.words.items()}
         samples = {code: "".join(words[:500]) for code, words in pack.words.items()}
         samples |= {name: script.characters for name, script in UNREAD_SCRIPTS.items()}
         faces = {code: [face for face in pack.faces if _covers(face, sample)] for code, sample in samples.items()}
         self._faces = {code: found for code, found in faces.items() if found}
-        self._read = {code: SHARES.get(code, 0.8) for code in self._faces if code not in UNREAD_SCRIPTS}
+        self._read = {code: SHARES.get(code, 0.4) for code in self._faces if code not in UNREAD_SCRIPTS}
         self._unread = {name: script.share for name, script in UNREAD_SCRIPTS.items() if name in self._faces}
         if not self._read:
             raise UsageError(f"No font in {pack.folder} covers any of its languages; prepare it with other fonts")
@@ -68,8 +79,13 @@ class Phrases:
     def line(self, random: Random, voice: Voice, width: float, spacing: float, capitals: bool) -> str:
         """At least one character, and as many as fit `width` ems with `spacing` ems added after each."""
         advances, text = voice.face.advances, ""
-        for piece in self._pieces(random, voice):
-            for letter in piece.upper() if capitals else piece:
+        capitals = capitals or _lacks_small_letters(voice.face)
+        if voice.language in self._sentences and random.random() < _SENTENCE_SHARE:
+            pieces = self._running_text(random, voice, width / (1 + 0.25 * capitals), spacing)
+        else:
+            pieces = self._pieces(random, voice)
+        for piece in pieces:
+            for letter in _in_capitals(piece, voice.language) if capitals else piece:
                 if letter not in advances or (letter == " " and text[-1:] in ("", " ")):
                     continue
                 width -= advances[letter] + spacing
@@ -78,13 +94,28 @@ class Phrases:
                 text += letter
         return text.strip()
 
+    def _running_text(self, random: Random, voice: Voice, width: float, spacing: float) -> Iterator[str]:
+        """Real sentences: from the start of one, or so that the line closes with the end of one."""
+        gap = " " * (voice.language not in UNSPACED or random.random() < 0.4)
+        sentences = random.choices(self._sentences[voice.language], k=8)
+        text = "".join(sentence.rstrip("。") + gap if gap else sentence for sentence in sentences)
+        if voice.language in UNSPACED and random.random() < 0.5:  # Subtitles have spaces for their commas.
+            text = re.sub("[，、]", " ", text)
+        if random.random() < 0.5:
+            widths = accumulate(voice.face.advances.get(letter, 0) + spacing for letter in reversed(text))
+            text = text[-1 - sum(used < width for used in widths) :]
+            while text and unicodedata.category(text[0]) in ("Mn", "Mc", "Cf"):
+                text = text[1:]
+        yield text
+        yield from self._pieces(random, voice) if not text.strip() else ()
+
     def _pieces(self, random: Random, voice: Voice) -> Iterator[str]:
         language = voice.language
         unspaced = language in UNSPACED
         style = random.random()
         starts_sentence = random.random() < 0.7
         if voice.readable and random.random() < 0.06:
-            yield random.choice(("- ", "- ", "-", "— ", "♪ "))
+            yield random.choice(("- ", "- ", "-", "— ", "♪ ", "♫ "))
         for _ in range(200):
             if not voice.readable:
                 yield UNREAD_SCRIPTS[language].word(random) + random.choice((" ", " ", " ", " ", " ", ", ", ". "))
@@ -100,18 +131,23 @@ class Phrases:
                 rare = style > (0.55 if language in WIDE else 0.75) and random.random() < 0.8
                 weights = (self._by_rarity if rare else self._by_rank)[language]
                 word = random.choices(self._words[language], cum_weights=weights)[0]
-                word = self._dressed(random, word, unspaced, starts_sentence)
-                stop = random.choice(_WIDE_STOPS if unspaced else _STOPS) if random.random() < 0.2 else ""
+                word = self._dressed(random, word, voice, starts_sentence)
+                stops = _WIDE_STOPS if unspaced else _OWN_STOPS.get(language, _STOPS)
+                stop = random.choice(stops) if random.random() < 0.2 else ""
                 starts_sentence = stop in (".", "?", "!")
-                yield word + stop + ("" if unspaced or stop == "-" else " ")
+                runs_on = unspaced or stop == "-" or (language == "th" and not stop and random.random() < 0.8)
+                yield word + stop + ("" if runs_on else " ")
 
-    def _dressed(self, random: Random, word: str, unspaced: bool, starts_sentence: bool) -> str:
-        if random.random() < 0.025:
+    def _dressed(self, random: Random, word: str, voice: Voice, starts_sentence: bool) -> str:
+        unspaced = voice.language in UNSPACED
+        if random.random() < 0.035:
             word = _number(random)
-        elif unspaced and "en" in self._words and random.random() < 0.015:
+            if voice.language in _ZEROS and random.random() < 0.6:
+                word = word.translate({ord(str(digit)): ord(_ZEROS[voice.language]) + digit for digit in range(10)})
+        elif (voice.language in WIDE or voice.shaped) and "en" in self._words and random.random() < 0.02:
             word = random.choice(self._words["en"][:3000]).title()
         if starts_sentence or word.partition("'")[0] == "i" or random.random() < 0.07:
-            word = word[:1].upper() + word[1:]
+            word = _in_capitals(word[:1], voice.language) + word[1:]
         if random.random() < 0.025:
             pair = random.choice(_WIDE_BRACKETS if unspaced else _BRACKETS)
             word = pair[0] + word + pair[1]
@@ -122,8 +158,19 @@ def _number(random: Random) -> str:
     return random.choice(_NUMBERS).format(random.randrange(100), random.randrange(3000), random.randrange(100))
 
 
+def _in_capitals(text: str, language: str) -> str:
+    if language == "el":  # Greek drops its accents.
+        return unicodedata.normalize("NFC", unicodedata.normalize("NFD", text.upper()).replace("\u0301", ""))
+    return (text.replace("i", "İ") if language == "tr" else text).upper()
+
+
+def _lacks_small_letters(face: Face) -> bool:
+    return "E" in face.advances and "e" not in face.advances
+
+
 def _covers(face: Face, sample: str) -> bool:
-    return sum(letter in face.advances for letter in sample) >= 0.93 * len(sample)
+    sample = sample.upper() if _lacks_small_letters(face) else sample
+    return sum(letter in face.advances for letter in sample) >= 0.96 * len(sample)
 
 
 def _rank_weights(words: list[str]) -> list[float]:

@@ -46,12 +46,7 @@ def _indic(share: float, block: int) -> Script:
 
 
 UNREAD_SCRIPTS = {
-    "arabic": Script(4, _span(0x627, 0x63A) + _span(0x641, 0x64A) + "اااللميو", _span(0x64B, 0x652), 0.06),
-    "vocalised arabic": Script(3, _span(0x627, 0x63A) + _span(0x641, 0x64A) + "اااللمــ", _span(0x64B, 0x653), 0.85),
-    "thai": Script(3, _span(0xE01, 0xE2E) + "าาาเเแโใไะ", "\u0e31" + _span(0xE34, 0xE39), 0.3, tones="\u0e48\u0e49"),
     "lao": Script(0.3, "ກຂຄງຈຊຍດຕຖທນບປຜພມລວສຫອາເແໂ", _span(0xEB4, 0xEB9), 0.3, tones="\u0ec8\u0ec9"),
-    "hebrew": Script(1, _span(0x5D0, 0x5EA)),
-    "devanagari": _indic(3, 0x900),
     "bengali": _indic(1.5, 0x980),
     "gurmukhi": _indic(0.4, 0xA00),
     "gujarati": _indic(0.5, 0xA80),

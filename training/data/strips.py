@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from bidi.algorithm import get_display
 
 from unburn.networks.interface import READER_ROWS
 from unburn.text.crops import as_subtitle
@@ -16,7 +17,9 @@ from unburn.text.crops import as_subtitle
 from .backdrops import random_backdrop
 from .damage import grainy, sharpened, softened, through_h264
 from .display import sign_letterings
+from .fonts import NON_JOINER
 from .lettering import ABOVE_BASELINE, BELOW_BASELINE, LetteredLine, random_setting
+from .pack import READ_AS
 from .paint import EMOJI_ROOM, LUMA, Appearance, contrast, lay, paint, random_appearance, random_colour
 from .phrases import WIDE
 from .studio import Studio
@@ -27,7 +30,8 @@ _BOX_ROWS = 29
 _STRETCH = 1.15
 PADDING = 128
 _LEAST_CONTRAST = 0.13
-_SIGN_SHARE = 0.5
+_SIGN_SHARE = 0.2
+_ARABIC_STAND_IN = "\u06ff"
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,11 @@ class Strip:
     """The columns that the text starts and ends at."""
     on_sign: bool
 
+    @property
+    def from_left(self) -> str:
+        """The text as it stands. The bidirectional algorithm would drop non-joiners, which show in Persian's shapes."""
+        return str(get_display(self.text.replace(NON_JOINER, _ARABIC_STAND_IN))).replace(_ARABIC_STAND_IN, NON_JOINER)
+
 
 class _Shown(NamedTuple):
     box: tuple[float, float, float, float]
@@ -50,10 +59,10 @@ def draw_strips(studio: Studio, random: Random, unread_share: float) -> list[Str
     """Lines in one language, font and size: subtitles, or signs."""
     on_sign = random.random() < _SIGN_SHARE
     voice = studio.phrases.voice(random, unread_share, on_sign)
-    smallest = (14 if voice.language in WIDE else 9) - 2 * on_sign
+    smallest = (15 if voice.language in WIDE or voice.shaped else 10) - 2 * on_sign
     em = smallest * (52 / smallest) ** random.triangular(0, 1, 0.4 if on_sign else 0.6)
     size = em * (ABOVE_BASELINE + BELOW_BASELINE)
-    room = (STRIP_COLUMNS - 36) * size / _BOX_ROWS / _STRETCH
+    room = (STRIP_COLUMNS - 36) * size / _BOX_ROWS / _STRETCH * (1.15 if voice.shaped else 1)
     widths = [room * min(1, random.uniform(0.1, 3 if on_sign else 9)) for _ in range(STRIPS_PER_ROUND)]
     if on_sign:
         letterings = sign_letterings(studio, random, voice, em, widths)
@@ -69,7 +78,8 @@ def draw_strips(studio: Studio, random: Random, unread_share: float) -> list[Str
     for line, luma, (_, shown) in zip(letterings, np.split(sheet[0].y, len(drawn)), drawn, strict=True):
         if shown is not None:
             crop, ink = _cropped(random, luma, shown, on_sign)
-            strips.append(Strip(crop, line.text, voice.language, voice.readable, ink, on_sign))
+            text = line.text.translate(str.maketrans(READ_AS)).strip(NON_JOINER)
+            strips.append(Strip(crop, text, voice.language, voice.readable, ink, on_sign))
     return strips
 
 

@@ -22,7 +22,7 @@ from unburn.pipeline.read.interface import LEGIBLE
 from unburn.pipeline.read.reader import LineReader
 
 from ..data.pack import Pack
-from ..data.phrases import WIDE
+from ..data.phrases import SHAPED, WIDE
 from ..data.strips import PADDING, STRIP_COLUMNS, Strip, draw_strips
 from .task import Batch, Figures, Sample, Task, backend_of, per_sample
 
@@ -45,12 +45,12 @@ class ReaderTask(Task):
 
     def draw(self, random: Random) -> list[Sample]:
         samples = []
-        for strip in draw_strips(self.studio, random, unread_share=0.04):
+        for strip in draw_strips(self.studio, random, unread_share=0.03):
             labels, unread = np.zeros(_STEPS, np.int64), np.zeros(_STEPS, bool)
             if not strip.readable:
                 unread[strip.ink[0] // _STRIDE : strip.ink[1] // _STRIDE] = True
             elif len(strip.text) <= _STEPS and self._classes.keys() >= set(strip.text):
-                labels[: len(strip.text)] = [self._classes[letter] for letter in strip.text]
+                labels[: len(strip.text)] = [self._classes[letter] for letter in strip.from_left]
             else:
                 continue
             samples.append({"luma": strip.luma[None], "labels": labels, "unread": unread})
@@ -84,7 +84,8 @@ class ReaderTask(Task):
             sure[strip.readable].append(reading.confidence >= LEGIBLE)
             if strip.readable:
                 truth, text = (unicodedata.normalize("NFKC", line) for line in (strip.text, reading.text))
-                group = ("cjk" if strip.language in WIDE else "alphabetic") + "_signs" * strip.on_sign
+                kind = "cjk" if strip.language in WIDE else "shaped" if strip.language in SHAPED else "alphabetic"
+                group = kind + "_signs" * strip.on_sign
                 errors[group] += Levenshtein.distance(truth, text)
                 lengths[group] += len(truth)
         return {
