@@ -17,9 +17,8 @@ from unburn.cues.cue import Line
 from unburn.errors import UsageError
 from unburn.kernels.picture import Picture
 from unburn.networks.interface import Backend
-from unburn.pipeline.read.interface import LEGIBLE
 from unburn.pipeline.read.reader import LineReader
-from unburn.pipeline.read.spelling import one_script_per_word
+from unburn.pipeline.read.transcription import transcribed
 from unburn.sample import FPS
 
 from .dialogue import DIALOGUE
@@ -57,7 +56,7 @@ def compare(backends: Sequence[Backend], samples: Iterator[Sample]) -> list[Erro
             began = time.process_time()
             reading = reader.read(crop)
             tally.cpu_seconds += time.process_time() - began
-            text = one_script_per_word(reading.text) if reading.confidence >= LEGIBLE else ""
+            text = transcribed(reading)
             truth = normalize("NFKC", line.text)
             tally.errors[script] += Levenshtein.distance(truth, normalize("NFKC", text))
             tally.characters[script] += len(truth)

@@ -13,9 +13,10 @@ import torch
 from unburn.errors import UnburnError, UsageError
 from unburn.kernels.cache import write_whole
 from unburn.kernels.cuda import CudaError, CudaKernels, open_gpu
-from unburn.networks.checks import TOLERANCES, disagreement, outputs_of
+from unburn.networks.checks import TOLERANCES, disagreement
 from unburn.networks.graphs.engines import build_engine
 from unburn.networks.graphs.precision import converted
+from unburn.networks.hosted import run_from_host
 from unburn.networks.interface import HostRun, NetworkName
 from unburn.networks.models import SIGNATURES, Models, signature_of
 from unburn.networks.onnxruntime_runner import OnnxRuntimeNetwork, open_session
@@ -39,15 +40,21 @@ def engine_builder(architecture: int | None) -> Builder:
     """For this machine's GPU, or for a compute capability. Raises `UsageError` with what is missing."""
     library = _installed_tensorrt(["tensorrt-rtx"] if architecture else list(FLAVOURS))
     if architecture:
-        return lambda name, model, precision: (build_engine(library, name, model, precision, architecture), None)
+
+        def build_blind(name: NetworkName, model: Path, precision: str) -> tuple[bytes, None]:
+            stored = signature_of(name, model).as_stored
+            return build_engine(library, name, model, precision, architecture, stored), None
+
+        return build_blind
     try:
         gpu = open_gpu()
     except CudaError as error:
         raise UsageError(f"there is no usable GPU ({error}); --compute-capability builds without one") from error
 
     def build(name: NetworkName, model: Path, precision: str) -> tuple[bytes, HostRun]:
-        network = TensorRtNetwork(library, gpu, name, model, precision)
-        return network.plan, partial(outputs_of, network, name, CudaKernels(gpu), model=model)
+        stored = signature_of(name, model).as_stored
+        network = TensorRtNetwork(library, gpu, name, model, precision, stored)
+        return network.plan, partial(run_from_host, network, stored, CudaKernels(gpu))
 
     return build
 

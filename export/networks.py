@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from unburn.kernels.interface import MATTE_LAYERS, RESTORE_ANSWERS, RESTORE_PLANES
-from unburn.networks.interface import MATTE_PLANES, SPOTTER_PLANES, NetworkName
+from unburn.networks.interface import MATTE_PLANES, RANKED_CLASSES, SPOTTER_PLANES, NetworkName
 
 from .layers import Residual, Unit, centred, doubled, folded
 
@@ -25,6 +25,10 @@ class Definition(nn.Module):
         """The outputs as a runner gives them; `forward` gives what a loss needs."""
         outputs = self(source)
         return outputs if isinstance(outputs, tuple) else (outputs,)
+
+    def as_stored(self, source: Tensor) -> tuple[Tensor, ...]:
+        """The outputs as its file gives them."""
+        return self.infer(source)
 
 
 class _TextNet(Definition):
@@ -138,6 +142,11 @@ class ReaderNet(Definition):
         return self.head(self.norm(columns + self.context(columns)[0]))
 
     def infer(self, source: Tensor) -> tuple[Tensor, ...]:
+        ranks = min(RANKED_CLASSES, len(self.alphabet) + 1)
+        confidence, classes = self(source).softmax(2).topk(ranks)
+        return tuple(functional.pad(output, (0, RANKED_CLASSES - ranks)) for output in (classes.int(), confidence))
+
+    def as_stored(self, source: Tensor) -> tuple[Tensor, ...]:
         logits = self(source)
         return logits.argmax(2).int(), logits.softmax(2).amax(2)
 

@@ -37,7 +37,7 @@ class _Inference(nn.Module):
         self.network = network
 
     def forward(self, source: Tensor) -> tuple[Tensor, ...]:
-        return self.network.infer(source)
+        return self.network.as_stored(source)
 
 
 def stem_of(definition: type[Definition]) -> str:

@@ -151,13 +151,13 @@ def languages(
     sentences: Annotated[Path, typer.Argument(metavar="SENTENCES", help="Has en.txt and so on, a sentence a line.")],
     folder: Annotated[Path, typer.Argument(metavar="OUT", help="Gets languages.npz.")],
 ) -> None:
-    """Count the character models that tell languages of one script apart."""
+    """Count the character models that tell languages apart and settle unsure letters."""
     from unburn.cues.characters import FILE_NAME, save_models
-    from unburn.cues.languages import MODELLED
+    from unburn.cues.languages import SCRIPTS
 
     from .languages import count_model
 
-    texts = {code: (sentences / f"{code}.txt").read_text("utf-8-sig", "replace") for code in MODELLED}
+    texts = {code: (sentences / f"{code}.txt").read_text("utf-8-sig", "replace") for code in SCRIPTS}
     folder.mkdir(parents=True, exist_ok=True)
     save_models(folder / FILE_NAME, {code: count_model(text.splitlines()) for code, text in texts.items()})
 

@@ -56,6 +56,7 @@ class Engine:
         erase: Sequence[str | Path] = (),
         clean: bool = True,
         read: bool = True,
+        languages: Sequence[str] = (),
         in_place: bool = False,
     ) -> Cleaner:
         """For the frames of one video, as NumPy arrays or GPU tensors. Use it in a `with` block.
@@ -68,5 +69,7 @@ class Engine:
 
         check_options(format, delay, clean, read)
         refuse_urls(erase)
-        options = stream_options(regions, erase, keep, remove, clean=clean, read=read, effort=effort_for(effort, delay))
+        options = stream_options(
+            regions, erase, keep, remove, clean=clean, read=read, effort=effort_for(effort, delay), languages=languages
+        )
         return Cleaner(self.stream(replace(options, delay=delay)), format, in_place)

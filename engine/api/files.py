@@ -31,6 +31,7 @@ def run(
     *,
     write_video: bool = True,
     write_subtitles: bool = True,
+    languages: Sequence[str] = (),
     split_languages: bool = False,
     subtitle_track: bool = False,
     replace: PathLike | None = None,
@@ -67,7 +68,9 @@ def run(
         raise UsageError("An engine has its own reader: pass Engine(reader=...) instead of both")
     doubts: list[str] = []
     options = RunOptions(
-        stream_options(regions, erase, keep, remove, clean=write_video, read=write_subtitles, effort=effort),
+        stream_options(
+            regions, erase, keep, remove, clean=write_video, read=write_subtitles, effort=effort, languages=languages
+        ),
         Encoding(codec, quality, preset, lossless),
         Span(start, math.inf if end is None else end),
         split_languages,
@@ -90,6 +93,7 @@ def scan(
     remove: Sequence[str] = (),
     regions: Sequence[str] = (),
     keep: Sequence[str] = (),
+    languages: Sequence[str] = (),
     start: float = 0.0,
     end: float | None = None,
     overwrite: bool = False,
@@ -102,7 +106,7 @@ def scan(
     """
     refuse_urls(path, output)
     span = Span(start, math.inf if end is None else end)
-    options = RunOptions(stream_options(regions, (), keep, remove), span=span, overwrite=overwrite)
+    options = RunOptions(stream_options(regions, (), keep, remove, languages=languages), span=span, overwrite=overwrite)
     return scan_file(
         Path(path), None if output is None else Path(output), options, lambda: (engine or Engine()).backend, progress
     )

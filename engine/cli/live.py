@@ -10,7 +10,20 @@ import typer
 
 from unburn.errors import UsageError
 
-from .options import Device, Erase, Keep, Models, Overwrite, Precision, Quiet, Reader, Regions, Remove, engine_loader
+from .options import (
+    Device,
+    Erase,
+    Keep,
+    Languages,
+    Models,
+    Overwrite,
+    Precision,
+    Quiet,
+    Reader,
+    Regions,
+    Remove,
+    engine_loader,
+)
 
 if TYPE_CHECKING:
     from unburn.live.options import LiveCodec
@@ -32,6 +45,7 @@ def live(
         typer.Option("--subtitles", "-s", metavar="FILE", help="A .srt, .vtt, .ass, .json or .txt file for the cues."),
     ] = None,
     no_subtitles: Annotated[bool, typer.Option("--no-subtitles", help="Read nothing, not even for HLS.")] = False,
+    languages: Languages = None,
     split_languages: Annotated[
         bool, typer.Option("--split-languages", help="One subtitle file per language: NAME.zh.srt and so on.")
     ] = False,
@@ -107,6 +121,7 @@ def live(
         preset=cast("Preset", preset),
         keyframe_interval=keyframe_interval,
         read=not no_subtitles,
+        languages=languages or (),
         split_languages=split_languages,
         overwrite=overwrite,
     )

@@ -30,6 +30,10 @@ Reader = Annotated[
         "folder. A name is downloaded once.",
     ),
 ]
+Languages = Annotated[
+    list[str] | None,
+    typer.Option("--lang", metavar="CODES", help="Of the text, as in en,zh. Default: told from the video's lines."),
+]
 Regions = Annotated[
     list[str] | None,
     typer.Option(

@@ -52,6 +52,8 @@ class Report:
         outputs = ", ".join(str(path) for path in (result.video, *result.subtitles) if path)
         self.say(f"{result.input}: {', '.join(parts)} -> {outputs}")
         self._tell_verdicts(result.overlays, *(("erased", "kept") if result.video else ("found", "left out")))
+        if result.to_check:
+            self.say(f"  {result.to_check}")
         self._emit(
             result.input,
             "done",
@@ -65,6 +67,7 @@ class Report:
             decoder=result.decoder,
             encoder=result.encoder,
             unread=[[round(time, 3) for time in span] for span in result.unread],
+            unsure=[[round(cue.start, 3), round(cue.end, 3)] for cue in result.unsure],
             damage=[[round(time, 3) for time in span] for span in result.damage],
             residue=[[round(time, 3) for time in span] for span in result.residue],
             warnings=[*self._warned, *result.warnings],

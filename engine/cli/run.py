@@ -19,6 +19,7 @@ from .options import (
     End,
     Erase,
     Keep,
+    Languages,
     Models,
     Overwrite,
     Precision,
@@ -60,6 +61,7 @@ def run(
     ] = None,
     no_video: Annotated[bool, typer.Option("--no-video", help="Only extract the subtitles.")] = False,
     no_subtitles: Annotated[bool, typer.Option("--no-subtitles", help="Only clean the video.")] = False,
+    languages: Languages = None,
     split_languages: Annotated[
         bool, typer.Option("--split-languages", help="One subtitle file per language: NAME.clean.zh.srt and so on.")
     ] = False,
@@ -126,6 +128,7 @@ def run(
             clean=not no_video,
             read=not no_subtitles,
             effort=effort,
+            languages=languages or (),
         ),
         Encoding(cast("Codec | None", codec), quality, cast("Preset", preset), lossless),
         span_of(start, end),

@@ -11,6 +11,7 @@ from .options import (
     Device,
     End,
     Keep,
+    Languages,
     Models,
     Overwrite,
     Precision,
@@ -38,6 +39,7 @@ def scan(
     remove: Remove = None,
     regions: Regions = None,
     keep: Keep = None,
+    languages: Languages = None,
     start: Start = "0",
     end: End = None,
     device: Device = "auto",
@@ -56,7 +58,7 @@ def scan(
     from .report import Report
 
     report = Report(quiet, as_json)
-    wanted = stream_options(regions or (), (), keep or (), remove or ())
+    wanted = stream_options(regions or (), (), keep or (), remove or (), languages=languages or ())
     options = RunOptions(wanted, span=span_of(start, end), overwrite=overwrite)
     load_engine = engine_loader(device, precision, models, report.say, reader)
     with report.progress(video.name) as progress:

@@ -203,5 +203,5 @@ def _account(cues: list[Any], damage: list[Any], size: list[int], residue: Itera
 
 
 def _cue(start: float, end: float, lines: list[Any], picture_size: Any) -> Cue:
-    read = (Line(line["text"], Box(*line["box"]), line["confidence"], tuple(line["colour"])) for line in lines)
+    read = (Line(**line | {"box": Box(*line["box"]), "colour": tuple(line["colour"])}) for line in lines)
     return Cue(start, end, tuple(read), tuple(picture_size))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 from unburn.kernels.picture import Box
@@ -14,8 +15,10 @@ class Line:
     box: Box
     """In pixels of the upright picture: from 0.9 em above the baseline to 0.22 em below it."""
     confidence: float
+    """The chance that every character is right."""
     colour: tuple[int, int, int]
     """The glyphs' fill, as RGB."""
+    italic: bool = False
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,11 @@ class Cue:
     @property
     def text(self) -> str:
         return "\n".join(line.text for line in self.lines if line.text)
+
+    @property
+    def confidence(self) -> float:
+        """The chance that all of its text is right."""
+        return math.prod(line.confidence for line in self.lines)
 
     @property
     def is_unread(self) -> bool:

@@ -36,12 +36,18 @@ def spoken(cues: Sequence[Cue]) -> list[Cue]:
     return [cue for cue in bare if plain(cue.text)]
 
 
+def tagged(cue: Cue, escaped: Callable[[str], str]) -> str:
+    """With the tags for italics that SRT and WebVTT share."""
+    rows = ((row, line.italic) for line in cue.lines for row in escaped(line.text).splitlines())
+    return "\n".join(f"<i>{row}</i>" if italic else row for row, italic in rows)
+
+
 def _times(cue: Cue) -> list[timedelta]:
     return [timedelta(milliseconds=time) for time in milliseconds(cue)]
 
 
 def as_srt(cues: Sequence[Cue]) -> str:
-    return srt.compose(srt.Subtitle(None, *_times(cue), for_srt(cue.text)) for cue in written(cues))
+    return srt.compose(srt.Subtitle(None, *_times(cue), tagged(cue, for_srt)) for cue in written(cues))
 
 
 def as_vtt(cues: Sequence[Cue]) -> str:
@@ -49,7 +55,7 @@ def as_vtt(cues: Sequence[Cue]) -> str:
     blocks = ["WEBVTT\n"]
     for cue in written(cues):
         start, end = (srt.timedelta_to_srt_timestamp(time).replace(",", ".") for time in _times(cue))
-        blocks.append(f"{start} --> {end}\n{for_vtt(cue.text)}\n")
+        blocks.append(f"{start} --> {end}\n{tagged(cue, for_vtt)}\n")
     return "\n".join(blocks)
 
 
@@ -79,6 +85,7 @@ def _line_entry(line: Line) -> dict[str, object]:
         "box": {"x": int(box.left), "y": int(box.top), "width": int(box.width), "height": int(box.height)},
         "confidence": round(float(line.confidence), 4),
         "colour": "#{:02x}{:02x}{:02x}".format(*line.colour),
+        "italic": line.italic,
     }
 
 
@@ -100,8 +107,9 @@ def as_ass(cues: Sequence[Cue], size: tuple[int, int] | None = None) -> str:
 
 def _styled(line: Line, scale: float) -> str:
     red, green, blue = line.colour
+    text = rf"{{\i1}}{for_ass(line.text)}{{\i0}}" if line.italic else for_ass(line.text)
     # An ASS font size is the height of the line, not of the em.
-    return rf"{{\fs{line.box.height * scale:.0f}\c&H{blue:02X}{green:02X}{red:02X}&}}{for_ass(line.text)}"
+    return rf"{{\fs{line.box.height * scale:.0f}\c&H{blue:02X}{green:02X}{red:02X}&}}{text}"
 
 
 def _blocks(cue: Cue) -> list[list[Line]]:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-import unicodedata
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from unburn.errors import UsageError
+
 from .characters import grams, load_model, spelled
 from .cue import Cue
+from .scripts import main_script
 
 UNDETERMINED = "und"
 """For lines that were not read, and for a video in none of the scripts below."""
@@ -30,7 +33,7 @@ _BY_SCRIPT = {
 _CANDIDATES = {script: [pair[:2] for pair in pairs.split()] for script, pairs in _BY_SCRIPT.items()}
 THREE_LETTER_CODES = {pair[:2]: pair[3:] for pairs in _BY_SCRIPT.values() for pair in pairs.split()}
 LANGUAGES = (*THREE_LETTER_CODES, UNDETERMINED)
-MODELLED = tuple(code for codes in _CANDIDATES.values() if len(codes) > 1 for code in codes)
+SCRIPTS = {code: script for script, codes in _CANDIDATES.items() for code in codes}
 
 # In nats, as the models' scores are.
 _COST_OF_RANK = 4.0
@@ -39,14 +42,13 @@ _COST_OF_LANGUAGE, _COST_OF_LINE = 25.0, 8.0
 _CLEAR_LEAD = 12.0
 
 
-def _script(text: str) -> str | None:
-    names = (unicodedata.name(char, "").partition(" ")[0] for char in spelled(text))
-    counts = Counter("CJK" if name in ("HIRAGANA", "KATAKANA") else name for name in names)
-    counts = Counter({script: count for script, count in counts.items() if script in _CANDIDATES})
-    # These borrow Latin words freely, and Korean borrows Chinese characters; the reverse is a misreading.
-    if 8 * (counts["HANGUL"] + counts["CJK"]) > counts.total():
-        return "HANGUL" if counts["HANGUL"] else "CJK"
-    return max(counts, key=counts.__getitem__, default=None)
+def language_named(name: str) -> str:
+    """From a code of two or three letters, with or without a region."""
+    code = re.split("[-_]", name.strip().lower())[0]
+    code = {three: two for two, three in THREE_LETTER_CODES.items()}.get(code, code)
+    if code not in SCRIPTS:
+        raise UsageError(f"--lang does not know {name!r}: leave it out, or choose among {', '.join(sorted(SCRIPTS))}")
+    return code
 
 
 def _scores(texts: Sequence[str], candidates: Sequence[str]) -> np.ndarray:
@@ -75,39 +77,46 @@ def _present(scores: np.ndarray) -> tuple[list[int], float]:
     return sorted({int(each.argmax()) for each in own}), float(min(leads))
 
 
-def _identified(cues: Sequence[Cue]) -> tuple[dict[tuple[int, int], str], float]:
-    """By the number of the cue and of the line, for those with letters; and the least lead over another language."""
-    by_script: dict[str | None, list[tuple[int, int]]] = {}
-    for number, cue in enumerate(cues):
-        for row, line in enumerate(cue.lines):
-            by_script.setdefault(_script(line.text), []).append((number, row))
-    languages: dict[tuple[int, int], str] = {}
+def identified(texts: Sequence[str], rows: Sequence[int], among: Collection[str] = ()) -> tuple[dict[int, str], float]:
+    """The language of each text that has letters, by its number; and the least lead over another language. `rows` are
+    their places in their cues. A script that has languages `among` those given is taken to be in one of them."""
+    by_script: dict[str, list[int]] = {}
+    for number, text in enumerate(texts):
+        by_script.setdefault(main_script(text), []).append(number)
+    languages: dict[int, str] = {}
     least_lead = np.inf
     for script, places in by_script.items():
-        if not script:
+        if script not in _CANDIDATES:
             continue
-        candidates = _CANDIDATES[script]
-        scores = _scores([cues[number].lines[row].text for number, row in places], candidates)
+        candidates = [code for code in _CANDIDATES[script] if code in among] or _CANDIDATES[script]
+        scores = _scores([texts[number] for number in places], candidates)
         present, lead = _present(scores)
         # A short line could be in either language, but each language has its row.
-        rows = np.array([row for _, row in places])
-        usual = np.ones((len(present), rows.max() + 1))
+        own_rows = np.array([rows[number] for number in places])
+        usual = np.ones((len(present), own_rows.max() + 1))
         is_telling = np.ptp(scores[present], axis=0) > _COST_OF_LINE
-        np.add.at(usual, (scores[present].argmax(0), rows), is_telling)
-        best = (scores[present] + _COST_OF_RANK * np.log(usual[:, rows])).argmax(0)
+        np.add.at(usual, (scores[present].argmax(0), own_rows), is_telling)
+        best = (scores[present] + _COST_OF_RANK * np.log(usual[:, own_rows])).argmax(0)
         languages |= {place: candidates[present[index]] for place, index in zip(places, best, strict=True)}
         least_lead = min(least_lead, lead)
     return languages, least_lead
 
 
-def is_language_clear(cues: Sequence[Cue]) -> bool:
+def _identified(cues: Sequence[Cue], among: Collection[str]) -> tuple[dict[tuple[int, int], str], float]:
+    """By the number of the cue and of the line."""
+    places = [(number, row) for number, cue in enumerate(cues) for row in range(len(cue.lines))]
+    found, lead = identified([line.text for cue in cues for line in cue.lines], [row for _, row in places], among)
+    return {places[number]: language for number, language in found.items()}, lead
+
+
+def is_language_clear(cues: Sequence[Cue], among: Collection[str] = ()) -> bool:
     """Whether more lines are unlikely to change what these are taken to be in."""
-    return _identified(cues)[1] > _CLEAR_LEAD
+    return _identified(cues, among)[1] > _CLEAR_LEAD
 
 
-def languages_of(cues: Sequence[Cue]) -> list[list[str]]:
+def languages_of(cues: Sequence[Cue], among: Collection[str] = ()) -> list[list[str]]:
     """For each line of each cue. One with no letters goes with the one before it, or with the main language."""
-    found, _ = _identified(cues)
+    found, _ = _identified(cues, among)
     counts = Counter(found.values())
     main, every = max(counts, key=counts.__getitem__, default=UNDETERMINED), []
     for number, cue in enumerate(cues):
@@ -123,9 +132,9 @@ def parted(cue: Cue, languages: Sequence[str]) -> dict[str, Cue]:
     return {code: replace(cue, lines=tuple(line for line, own in pairs if own == code)) for code in languages}
 
 
-def split_languages(cues: Sequence[Cue]) -> dict[str, list[Cue]]:
+def split_languages(cues: Sequence[Cue], among: Collection[str] = ()) -> dict[str, list[Cue]]:
     split: dict[str, list[Cue]] = {}
-    for cue, languages in zip(cues, languages_of(cues), strict=True):
+    for cue, languages in zip(cues, languages_of(cues, among), strict=True):
         for language, part in parted(cue, languages).items():
             split.setdefault(language, []).append(part)
     return split

@@ -163,4 +163,5 @@ def _json_line(entry: dict[str, Any]) -> Line:
     x, y, width, height = (int(entry["box"][key]) for key in ("x", "y", "width", "height"))
     red, green, blue = bytes.fromhex(entry.get("colour", "#ffffff").lstrip("#"))
     box = Box(x, y, x + width, y + height)
-    return Line(plain(entry.get("text") or ""), box, float(entry.get("confidence", 1)), (red, green, blue))
+    text, confidence = plain(entry.get("text") or ""), float(entry.get("confidence", 1))
+    return Line(text, box, confidence, (red, green, blue), bool(entry.get("italic")))

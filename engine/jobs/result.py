@@ -10,6 +10,8 @@ from unburn.cues.formats import UNREAD
 from unburn.media.spans import Span, listed
 from unburn.pipeline.plan.overlays import Overlay
 
+_SURE = 0.75
+
 
 @dataclass(frozen=True)
 class Result:
@@ -43,6 +45,19 @@ class Result:
     def unread(self) -> tuple[Span, ...]:
         """When cues showed with a line that was found but could not be read."""
         return tuple(Span(cue.start, cue.end) for cue in self.cues if cue.is_unread)
+
+    @property
+    def unsure(self) -> tuple[Cue, ...]:
+        """The cues that were read but are worth checking, the least sure first."""
+        doubted = (cue for cue in self.cues if cue.confidence < _SURE and not cue.is_unread)
+        return tuple(sorted(doubted, key=lambda cue: cue.confidence))
+
+    @property
+    def to_check(self) -> str:
+        """A sentence on `unsure`, if there are any."""
+        spans = [Span(cue.start, cue.end) for cue in self.unsure]
+        count = "1 cue" if len(spans) == 1 else f"{len(spans)} cues"
+        return f"{count} to check, the least sure first: {listed(spans)}" if spans else ""
 
     @property
     def warnings(self) -> list[str]:

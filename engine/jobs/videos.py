@@ -136,7 +136,7 @@ def complete_job(
 
 def tracks_of(cues: list[Cue], options: RunOptions) -> dict[str, list[Cue]]:
     """By language; the one track of a job that is not split has none."""
-    return (split_languages(cues) if options.split_languages else {}) or {"": cues}
+    return (split_languages(cues, options.stream.wishes.languages) if options.split_languages else {}) or {"": cues}
 
 
 def draft_subtitles(job: JobFiles, tracks: dict[str, list[Cue]], staging: Staging) -> dict[Path, Path]:

@@ -26,7 +26,7 @@ _OPTION_KEYS: dict[str, tuple[tuple[type, ...], str]] = {
     **dict.fromkeys(("listen", "reconnect", "read", "split_languages", "overwrite"), _SWITCH),
     **dict.fromkeys(("timeout", "max_latency", "quality", "keyframe_interval"), _NUMBER),
     **dict.fromkeys(("effort", "codec", "preset"), _TEXT),
-    **dict.fromkeys(("remove", "regions", "keep", "erase"), _AREAS),
+    **dict.fromkeys(("remove", "regions", "keep", "erase", "languages"), _AREAS),
     "delay": ((int,), "a whole number"),
     "bitrate": ((int, str), 'a whole number, or text such as "6M"'),
     "source_options": ((dict,), "a table"),

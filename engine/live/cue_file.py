@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import deque
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -59,8 +60,8 @@ class CueFile:
 class LanguageFiles:
     """A file for each language, made when its first cue comes. Cues wait until their language is clear."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, among: Collection[str] = ()) -> None:
+        self._path, self._among = path, among
         self._files: dict[str, CueFile] = {}
         self._recent: deque[Cue] = deque(maxlen=_CONTEXT_CUES)
         self._waiting = 0
@@ -68,12 +69,12 @@ class LanguageFiles:
     def add(self, cue: Cue) -> None:
         self._recent.append(cue)
         self._waiting += 1
-        if self._waiting >= _MOST_WAITING or is_language_clear(self._recent):
+        if self._waiting >= _MOST_WAITING or is_language_clear(self._recent, self._among):
             self.flush()
 
     def flush(self) -> None:
         first, self._waiting = len(self._recent) - self._waiting, 0
-        for cue, languages in list(zip(self._recent, languages_of(self._recent), strict=True))[first:]:
+        for cue, languages in list(zip(self._recent, languages_of(self._recent, self._among), strict=True))[first:]:
             for language, part in parted(cue, languages).items():
                 if language not in self._files:
                     self._files[language] = CueFile(in_language(self._path, language))

@@ -57,6 +57,8 @@ class LiveOptions:
     """Whether subtitles are read as well as erased."""
     split_languages: bool = False
     overwrite: bool = False
+    languages: Sequence[str] = ()
+    """Of the subtitles. Default: told from their lines."""
 
     def __post_init__(self) -> None:
         effort_for(self.effort, self.delay)

@@ -72,7 +72,9 @@ class LiveStream:
         self.subtitles = None if subtitles is None else Path(subtitles).absolute()
         reads = options.read and bool(subtitles or on_cue or self.sink.kind == "hls")
         self._work = replace(
-            stream_options(options.regions, options.erase, options.keep, options.remove, read=reads),
+            stream_options(
+                options.regions, options.erase, options.keep, options.remove, read=reads, languages=options.languages
+            ),
             delay=options.delay,
             effort=effort_for(options.effort, options.delay),
             prompt=True,
@@ -190,7 +192,8 @@ class LiveStream:
         for item in items:
             if isinstance(item, Began) and self.subtitles:
                 self.subtitles.parent.mkdir(exist_ok=True)
-                self._cue_file = (LanguageFiles if self._options.split_languages else CueFile)(self.subtitles)
+                split, among = self._options.split_languages, self._work.wishes.languages
+                self._cue_file = LanguageFiles(self.subtitles, among) if split else CueFile(self.subtitles)
             yield item
 
     def _tell(self, event: CueEvent) -> None:

@@ -7,11 +7,12 @@ players expect to meet it before them.
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from unburn.cues.cue import Cue
 from unburn.cues.escapes import for_track
-from unburn.cues.formats import milliseconds, written
+from unburn.cues.formats import milliseconds, tagged, written
 from unburn.cues.languages import THREE_LETTER_CODES, UNDETERMINED
 
 from .containers import Container
@@ -37,7 +38,9 @@ def add_soft_tracks(
             track.stream.metadata["title"] = "Extracted subtitles" + (f" ({language})" if language else "")
             for cue in written(cues):
                 start, end = milliseconds(cue)
-                packet = track.packet(for_track(cue.text, codec), origin + start, end - start, MILLISECOND)
+                escaped = partial(for_track, codec=codec)
+                text = escaped(cue.text) if codec == "mov_text" else tagged(cue, escaped)  # That one has no tags.
+                packet = track.packet(text, origin + start, end - start, MILLISECOND)
                 sink.hold(track.stream, [packet])
         carried = sink.carried
         for packet in source.packets():

@@ -44,6 +44,7 @@ def disagreement(
     if not all(np.isfinite(output).all() for output in actual):
         return math.inf
     if name == "reader":
+        expected, actual = ([np.atleast_3d(output)[..., 0] for output in outputs] for outputs in (expected, actual))
         misread = (expected[0] != actual[0]) & (expected[1] > _CLEAR_WINNER)
         return float(summary(np.where(misread, 1, np.abs(expected[1] - actual[1]))))
     return max(

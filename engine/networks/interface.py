@@ -24,6 +24,7 @@ MAX_WINDOW_ROWS = 512
 MAX_WINDOW_COLUMNS = 1024
 MAX_READER_COLUMNS = 2560
 READER_ROWS = 32
+RANKED_CLASSES = 8
 SPOTTER_PLANES = 7
 MATTE_PLANES = 33
 MOST_IN_BATCH = 8
@@ -62,8 +63,8 @@ class Network(Protocol):
     """Tensors are contiguous and float32 at every precision, but for the reader's int32 `classes`.
 
     detector: `packed` (N, 6, H, W), sides multiples of 8 -> `strokes` (N, 1, 2H, 2W), `lines` (N, 3, H/2, W/2)
-    reader: `line` (N, 1, 32, W), W a multiple of 4 -> `classes` (N, W/4), `confidence` (N, W/4); class 0 is the blank
-        (or the channels, rows and stride of another `ReaderForm`)
+    reader: `line` (N, 1, 32, W), W a multiple of 4 -> `classes` and their `confidence`, (N, W/4, 8), the likeliest
+        first; class 0 is the blank (or the channels, rows and stride of another `ReaderForm`)
     matte: `planes` (N, 33, H, W), sides multiples of 16 -> `answer` (N, 8, H, W); see `matte_planes`
     restorer: `planes` (N, 64, H, W), sides multiples of 16 -> `answer` (N, 14, H, W); see `RestoreStep`
     spotter: `packed` as for the detector -> `text` (N, 7, H/2, W/2), which `unburn.text.outlines` describes

@@ -22,6 +22,7 @@ from .interface import (
     MAX_WINDOW_COLUMNS,
     MAX_WINDOW_ROWS,
     PPOCR_FORM,
+    RANKED_CLASSES,
     SPOTTER_PLANES,
     NetworkName,
     ReaderForm,
@@ -49,6 +50,18 @@ class Signature:
     """What TensorRT tunes for: 1080p with one subtitle."""
     largest: Shape
     """TensorRT sets memory aside for it, so its engines take one item at a time; the other runners take any batch."""
+
+    @property
+    def is_ranked(self) -> bool:
+        """Whether it is a reader's as that is run; see `graphs.ranking`."""
+        return len(self.output_shapes(*self.smallest)[0]) == 3
+
+    @property
+    def as_stored(self) -> Signature:
+        """In a file, a reader gives only each step's best class."""
+        if not self.is_ranked:
+            return self
+        return replace(self, output_shapes=lambda *sides: tuple(shape[:2] for shape in self.output_shapes(*sides)))
 
     @property
     def dynamic_axes(self) -> dict[str, dict[int, str]]:
@@ -90,7 +103,7 @@ def _reader_signature(form: ReaderForm) -> Signature:
         "line",
         ("classes", "confidence"),
         (np.int32, np.float32),
-        lambda batch, _, __, columns: ((batch, columns // form.stride),) * 2,
+        lambda batch, _, __, columns: ((batch, columns // form.stride, RANKED_CLASSES),) * 2,
         smallest=(1, form.channels, form.rows, form.stride),
         usual=(1, form.channels, form.rows, 20 * form.rows),
         largest=(1, form.channels, form.rows, form.most_columns),

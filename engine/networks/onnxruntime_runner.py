@@ -15,13 +15,13 @@ from unburn.kernels.interface import Kernels
 from unburn.kernels.picture import Array
 
 from .interface import NetworkName
-from .models import signature_of
-from .ranges import Ranges
+from .models import Signature, signature_of
+from .ranges import Ranges, weights_digest
 
 _ERRORS_ONLY = 3
 _MOST_THREADS = 8
-_INT8_GRAPH_VERSION = 1
-"""Raise it when `to_cpu_int8` changes what it writes."""
+_GRAPH_VERSION = 2
+"""Raise it when `to_cpu_int8` or `ranked` changes what it writes."""
 
 
 def open_session(model: Path | bytes) -> onnxruntime.InferenceSession:
@@ -38,17 +38,27 @@ def open_session(model: Path | bytes) -> onnxruntime.InferenceSession:
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"], disabled_optimizers=skipped)
 
 
-def _int8_graph(model: Path, ranges: Ranges) -> bytes:
-    cached = CacheEntry(f"{model.stem}-int8-cpu", ranges, _INT8_GRAPH_VERSION)
-    if (graph := cached.read()) is None:
+def _graph(model: Path, signature: Signature, ranges: Ranges | None) -> Path | bytes:
+    if not (ranges or signature.is_ranked):
+        return model
+    kind = "int8" if ranges else "fp32"
+    cached = CacheEntry(f"{model.stem}-{kind}-cpu", ranges or weights_digest(model), _GRAPH_VERSION)
+    if (content := cached.read()) is None:
         import onnx
 
         from .graphs.cpu_graph import to_cpu_int8
         from .graphs.precision import to_fp32
+        from .graphs.ranking import ranked
 
-        graph = to_cpu_int8(to_fp32(onnx.load(model)), ranges.limits, ranges.float_on_cpu).SerializeToString()
-        cached.write(graph)
-    return graph
+        graph = to_fp32(onnx.load(model))
+        weights = {tensor.name for tensor in graph.graph.initializer}
+        signature.check_names(
+            [t.name for t in (*graph.graph.input, *graph.graph.output) if t.name not in weights], model
+        )
+        graph = to_cpu_int8(graph, ranges.limits, ranges.float_on_cpu) if ranges else graph
+        content = (ranked(graph) if signature.is_ranked else graph).SerializeToString()
+        cached.write(content)
+    return content
 
 
 class OnnxRuntimeNetwork:
@@ -56,7 +66,9 @@ class OnnxRuntimeNetwork:
         """In INT8 if given `ranges`."""
         self._signature = signature_of(name, model)
         try:
-            self._session = open_session(_int8_graph(model, ranges) if ranges else model)
+            self._session = open_session(_graph(model, self._signature, ranges))
+        except UsageError:
+            raise
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
             raise UsageError(f"{model}: not a usable ONNX model: {error}") from error
         names = [tensor.name for tensor in (*self._session.get_inputs(), *self._session.get_outputs())]

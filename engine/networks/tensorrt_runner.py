@@ -44,6 +44,8 @@ class TensorRtNetwork:
         shapes = self._signature.smallest, self._signature.usual, self._signature.largest
         machine = platform.system(), platform.machine(), gpu.name, gpu.architecture
         self._key: tuple[object, ...] = weights_digest(model), library.title, machine, shapes, precision
+        if self._signature.is_ranked:
+            self._key += self._signature.output_shapes(*self._signature.smallest)
         if precision == "int8":
             self._key += (Ranges.of(model),)
         cached = CacheEntry(f"{name}-{precision}-engine", *self._key)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar, cast
 
+from unburn.cues.languages import language_named
 from unburn.errors import UsageError
 from unburn.kernels.picture import Box
 
@@ -46,10 +48,12 @@ def stream_options(
     clean: bool = True,
     read: bool = True,
     effort: str = "standard",
+    languages: Sequence[str] = (),
 ) -> StreamOptions:
     """From what a user writes."""
     regions_to_search, regions_to_keep = (tuple(map(Region, _listed(texts))) for texts in (regions, keep))
-    wishes = Wishes(_kinds(_listed(remove)) or Wishes.remove, regions_to_search, regions_to_keep)
+    codes = dict.fromkeys(language_named(name) for text in _listed(languages) for name in re.findall(r"[^\s,+]+", text))
+    wishes = Wishes(_kinds(_listed(remove)) or Wishes.remove, regions_to_search, regions_to_keep, tuple(codes))
     return StreamOptions(clean, read, wishes, tuple(map(area_to_erase, _listed(erase))), effort=effort_named(effort))
 
 

@@ -41,7 +41,7 @@ def _like(model: Cue, edit: TimedText) -> Cue:
         box, step = last.box, last.box.height
         top = max(0, box.bottom - step * len(texts))
         lines = tuple(
-            Line(text, box._replace(top=top + row * step, bottom=top + (row + 1) * step), 1.0, last.colour)
+            Line(text, box._replace(top=top + row * step, bottom=top + (row + 1) * step), 1.0, last.colour, last.italic)
             for row, text in enumerate(texts)
         )
     return replace(model, start=edit.start, end=edit.end, lines=lines)

@@ -42,6 +42,9 @@ class Options(Selection):
 
     video: bool = Field(default=True, description="Whether to make the clean video or image.")
     subtitles: bool = Field(default=True, description="Whether to read the subtitles.")
+    languages: list[Annotated[str, Field(max_length=64)]] = Field(
+        default=[], max_length=16, description="Of the subtitles, as ISO 639-1 codes. Default: told from their lines."
+    )
     effort: Effort = Field(
         default="standard",
         description="`fast` restores from earlier frames only, `standard` from the whole shot; `best` takes several "

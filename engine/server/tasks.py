@@ -63,6 +63,7 @@ def stream_options_of(selection: Selection, *, clean: bool, read: bool) -> Strea
 
 
 def check_options(options: Options) -> None:
+    stream_options(languages=options.languages)
     RunOptions(
         stream_options_of(options, clean=options.video, read=options.subtitles),
         Encoding(options.codec, options.quality, options.preset, options.lossless),
@@ -87,6 +88,7 @@ def _run(work: Work, options: Options, cues: Path | None = None) -> Result:
         keep=options.keep,
         erase=options.erase,
         effort=options.effort,
+        languages=options.languages,
         replace=cues,
         font=work.font if cues else None,
         codec=options.codec,
@@ -111,6 +113,7 @@ def _clean(work: Work) -> Outcome:
     outdated = tuple(role for role in get_args(Role) if not role.startswith("input"))
     cues = Cues(found=list(result.cues)) if options.subtitles else None
     warnings = replace(result, unread_pictures=()).warnings  # The page has the video, and the folder is not kept.
+    warnings += filter(None, [result.to_check])
     changes: dict[str, object] = {"summary": summary, "warnings": warnings, "cleaned_with": options}
     return Outcome({"clean": result.video} if result.video else {}, outdated, cues, changes)
 

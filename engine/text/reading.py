@@ -11,7 +11,7 @@ from unburn.kernels.picture import Picture
 from unburn.networks.interface import Backend, ReaderForm
 from unburn.pipeline.read.interface import Reading
 from unburn.pipeline.read.reader import LineReader
-from unburn.pipeline.read.spelling import one_script_per_word
+from unburn.pipeline.read.transcription import transcribed
 from unburn.pipeline.read.voting import consensus
 
 from .crops import GROUND, as_subtitle, levelled, outside, tone_of
@@ -55,7 +55,7 @@ class SignReader:
             reading = self._retried(picture, best, tone, reading)
         if not stacked and not _is_hopeless([reading]):
             best, reading = self._grown(picture, best, tone, reading)
-        return best, *reading, tone
+        return best, reading.text, reading.confidence, tone
 
     def _grown(self, picture: Picture, box: OrientedBox, tone: Tone, reading: Reading) -> tuple[OrientedBox, Reading]:
         """The spotter may stop short of a wide letter, or of one that is partly hidden."""
@@ -109,9 +109,9 @@ class SignReader:
         line = picture.box.grown(-_MARGIN, -_MARGIN)
         crop = self._reader.new_crop(line)
         self._reader.add_to_crop(picture, line, crop, 0)
-        text, confidence = self._reader.read(crop, gap_weight=0.5)
-        completeness = min(1, len(text) * _WIDEST_CHARACTER * line.height / line.width)
-        return Reading(one_script_per_word(text), confidence * completeness)
+        reading = self._reader.read(crop, gap_weight=0.5)
+        completeness = min(1, len(reading.text) * _WIDEST_CHARACTER * line.height / line.width)
+        return Reading(transcribed(reading) or reading.text, reading.confidence * completeness)
 
 
 def _is_hopeless(readings: Sequence[Reading]) -> bool:

@@ -13,6 +13,7 @@ from unburn.networks.checks import disagreement, outputs_of
 from unburn.networks.graphs import precision
 from unburn.networks.graphs.engines import build_engine
 from unburn.networks.models import SIGNATURES, Models
+from unburn.networks.onnxruntime_runner import open_session
 from unburn.networks.tensorrt_library import open_tensorrt
 
 
@@ -118,3 +119,20 @@ def test_engines_are_run_before_they_are_written(bundle, gpu, tmp_path):
     engines = [export for export in done if export.path.suffix == ".engine"]
     assert len(engines) == 4
     assert all(export.path.stat().st_size and export.difference is not None for export in engines)
+
+
+def test_a_reader_takes_on_new_letters_and_reads_as_before(torch):
+    from unburn.export.networks import ReaderNet
+
+    network, line = ReaderNet("abc", (4, 4, 4, 8)).eval(), torch.rand(1, 1, 32, 48)
+    before = network(line)
+    network.add_letters("cdde")
+    assert network.alphabet == "abcde"
+    assert torch.allclose(network(line)[..., :4], before, atol=1e-6)
+
+
+def test_an_exported_reader_gives_one_class_for_each_step(bundle, tmp_path):
+    list(bundle.export_all(tmp_path, Models.open(), ["fp32"], None))
+    session = open_session(tmp_path / "reader.fp32.onnx")
+    outputs = session.run(None, {"line": np.zeros((1, 1, 32, 64), np.float32)})
+    assert [(output.shape, output.dtype) for output in outputs] == [((1, 16), np.int32), ((1, 16), np.float32)]

@@ -9,6 +9,7 @@ pytest.importorskip("av", "19.1")
 from support.training_sources import ADVANCE, ALEF, BEH, LATIN, make_pack, texture, write_sources
 
 from unburn.errors import UsageError
+from unburn.pipeline.read.bidi import as_written
 from unburn.training.data.damage import through_h264, to_yuv
 from unburn.training.data.lettering import Setting, draw_lines
 from unburn.training.data.pack import Pack, prepare_pack
@@ -16,7 +17,7 @@ from unburn.training.data.pages import draw_pages
 from unburn.training.data.paint import lay, paint, random_appearance
 from unburn.training.data.phrases import Phrases, Voice
 from unburn.training.data.scenes import draw_scene
-from unburn.training.data.strips import PADDING, draw_strips
+from unburn.training.data.strips import PADDING, Strip, draw_strips
 from unburn.training.data.studio import Studio
 
 
@@ -179,3 +180,22 @@ def test_a_scene_differs_from_its_clean_form_at_the_strokes(pack):
     opacity = np.stack([showing.opacity for _, showing, _ in shown])
     assert changes[opacity > 0.5].mean() > 20
     assert changes[opacity == 0].mean() < 4
+
+
+def test_lines_come_from_sentences_that_the_alphabet_can_spell(tmp_path):
+    (tmp_path / "said").mkdir()
+    (tmp_path / "said" / "en.txt").write_bytes("\ufeffZebras vex me.\r\n\r\nNo \u2603 here.\r\n".encode())
+    sources = write_sources(tmp_path)
+    pack = prepare_pack(tmp_path / "pack", **sources, alphabet=LATIN + " ", report=print, sentences=tmp_path / "said")
+    assert pack.sentences == {"en": ["Zebras vex me."]}
+    phrases, voice = Phrases(pack), Voice("en", face(pack, "latin"))
+    assert 10 < sum("Zebras vex" in phrases.line(Random(seed), voice, 30, 0, False) for seed in range(50)) < 40
+
+
+@pytest.mark.parametrize(
+    ("text", "from_left"),
+    [("Wait... no", "Wait… no"), ("אב 12 (גד)", "(דג) 12 בא"), ("می\u200cرم", "مر\u200cیم")],
+)
+def test_a_label_is_in_the_order_of_its_glyphs(text, from_left):
+    assert Strip(np.zeros(0), text, "", True, (0, 0), False).from_left == from_left
+    assert as_written(from_left) == text

@@ -25,8 +25,9 @@ from .scripts import UNREAD_SCRIPTS
 
 FOOTAGE_SUFFIXES = {".mp4", ".mkv", ".mov", ".webm", ".avi", ".ts", ".jpg", ".jpeg", ".png", ".webp"}
 FONT_SUFFIXES = {".ttf", ".otf", ".ttc"}
-READ_AS = {"’": "'", "‘": "'", "–": "-"}
-"""Drawn, but too like another character to have a class of their own."""
+VERTICAL_FORMS = dict(zip("ー、。「」『』（）…", "︱︑︒﹁﹂﹃﹄︵︶︙", strict=True))
+READ_AS = {"’": "'", "‘": "'", "–": "-"} | {form: letter for letter, form in VERTICAL_FORMS.items()}
+"""Drawn, but with no class of their own."""
 SHOT_FRAMES = 60
 SHOT_SHORT_SIDE = 540
 HELD_OUT_EVERY = 10

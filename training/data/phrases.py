@@ -12,23 +12,27 @@ from random import Random
 
 from unburn.errors import UsageError
 
-from .pack import Face, Pack
+from .pack import VERTICAL_FORMS, Face, Pack
 from .scripts import UNREAD_SCRIPTS
 
-SHARES = {"en": 12, "zh": 18, "zt": 7, "ja": 9, "ko": 5, "ru": 3.5, "vi": 4, "es": 1, "de": 1, "fr": 1, "pt": 1}
-SHARES |= {"tr": 1.2, "el": 1.2, "ar": 7, "fa": 4, "he": 3.5, "th": 7, "hi": 7}
+SHARES = {"en": 11, "zh": 18, "zt": 7, "ja": 8, "ko": 8, "ru": 3.5, "vi": 4, "es": 1, "de": 1, "fr": 1, "pt": 1}
+SHARES |= {"tr": 1.2, "el": 1.2, "ar": 7, "fa": 4, "he": 3, "th": 7, "hi": 7}
 """How often each language is drawn; any other counts 0.4. `zt` is traditional Chinese."""
 SHAPED = ("ar", "fa", "ur", "he", "th", "hi", "mr", *UNREAD_SCRIPTS)
 UNSPACED = ("zh", "zt", "ja")
 WIDE = (*UNSPACED, "ko")
 _NUMBERS = ("{0}", "{0}", "{1}", "{0}:{2:02}", "{0}%", "${1}", "{0}.{2}", "{0}°", "{0}€", "£{0}", "{0}/{1}")
+_NUMBERS += ("{0}", "{1}", "{0}+{2}", "{0}×{2}", "-{0}", "(-{0})", "{0}cm", "{0}kg", "{0}~{2}", "{0},{2:03}")
+_ROMAN_NUMERALS = ("I", "II", "II", "III", "III", "IV", "VI", "VII", "VIII", "IX", "XI", "XII", "XIII", "XIV")
 _BRACKETS = ('""', '""', "''", "“”", "()", "[]", "«»", "¿?", "¡!", "♪♪", "♫♫")
 _WIDE_BRACKETS = ("“”", "《》", "「」", "（）", "【】", "『』")
 _STOPS = (*",,,,,,.....??!!:;-…", "...", "...", " -", " —")
-_WIDE_STOPS = "，，，，。。！？？、：；…·～      "
-_OWN_STOPS = {code: "،،،..؟؟!؛" for code in ("ar", "fa", "ur")} | {code: ",,।।?!" for code in ("hi", "mr")}
+_WIDE_STOPS = "，，，，。。！？？、：；…·～~      "
+_OWN_STOPS = dict.fromkeys(("ar", "fa", "ur"), "،،،..؟؟!؛") | dict.fromkeys(("hi", "mr"), ",,।।?!")
 _ZEROS = {"ar": "٠", "fa": "۰", "hi": "०", "mr": "०", "th": "๐"}
 _SENTENCE_SHARE = 0.5
+_VERTICAL_SHARE = 0.15
+"""The reader gets a vertical line's characters side by side, but some have other forms there."""
 _KATAKANA = re.compile("[\u30a1-\u30fc]{2,}")
 """Names and brands are written in it, and weighting by rarity would leave little but kanji."""
 _SYMBOLS = "".join(chr(code) for code in range(33, 127) if chr(code) != "\\")
@@ -65,7 +69,9 @@ class Phrases:
         if not self._read:
             raise UsageError(f"No font in {pack.folder} covers any of its languages; prepare it with other fonts")
         self._loanwords = [word for word in pack.words.get("ja", ()) if _KATAKANA.fullmatch(word)]
-        self._wide_letters = sorted({letter for face in pack.faces for letter in face.advances if letter > "\u3000"})
+        self._wide_letters = sorted(
+            {letter for face in pack.faces for letter in face.advances if "\u3000" < letter < "\ufe00"}
+        )
 
     def voice(self, random: Random, unread_share: float, on_sign: bool = False) -> Voice:
         """On signs, Latin letters and kana vary most, and any font is as likely as the common ones."""
@@ -84,6 +90,9 @@ class Phrases:
             pieces = self._running_text(random, voice, width / (1 + 0.25 * capitals), spacing)
         else:
             pieces = self._pieces(random, voice)
+        if voice.language in UNSPACED and random.random() < _VERTICAL_SHARE:
+            forms = {ord(letter): form for letter, form in VERTICAL_FORMS.items() if form in advances}
+            pieces = (piece.translate(forms) for piece in pieces)
         for piece in pieces:
             for letter in _in_capitals(piece, voice.language) if capitals else piece:
                 if letter not in advances or (letter == " " and text[-1:] in ("", " ")):
@@ -101,6 +110,8 @@ class Phrases:
         text = "".join(sentence.rstrip("。") + gap if gap else sentence for sentence in sentences)
         if voice.language in UNSPACED and random.random() < 0.5:  # Subtitles have spaces for their commas.
             text = re.sub("[，、]", " ", text)
+        if random.random() < 0.15:  # Speech trails off, and sentences that were collected for reading do not.
+            text = re.sub("[.,，。]", lambda stop: random.choice((stop[0], "...")), text)
         if random.random() < 0.5:
             widths = accumulate(voice.face.advances.get(letter, 0) + spacing for letter in reversed(text))
             text = text[-1 - sum(used < width for used in widths) :]
@@ -144,8 +155,10 @@ class Phrases:
             word = _number(random)
             if voice.language in _ZEROS and random.random() < 0.6:
                 word = word.translate({ord(str(digit)): ord(_ZEROS[voice.language]) + digit for digit in range(10)})
-        elif (voice.language in WIDE or voice.shaped) and "en" in self._words and random.random() < 0.02:
-            word = random.choice(self._words["en"][:3000]).title()
+        elif random.random() < 0.012:
+            word = random.choice(_ROMAN_NUMERALS)
+        elif (voice.language in WIDE or voice.shaped) and "en" in self._words and random.random() < 0.025:
+            word = random.choice((str.title, str.upper, str))(random.choice(self._words["en"][:3000])[:7])
         if starts_sentence or word.partition("'")[0] == "i" or random.random() < 0.07:
             word = _in_capitals(word[:1], voice.language) + word[1:]
         if random.random() < 0.025:

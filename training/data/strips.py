@@ -46,8 +46,10 @@ class Strip:
 
     @property
     def from_left(self) -> str:
-        """The text as it stands. The bidirectional algorithm would drop non-joiners, which show in Persian's shapes."""
-        return str(get_display(self.text.replace(NON_JOINER, _ARABIC_STAND_IN))).replace(_ARABIC_STAND_IN, NON_JOINER)
+        """The text as it stands. Three dots are one class, as they may be too close to have a step each."""
+        # The bidirectional algorithm would drop non-joiners, which show in Persian's shapes.
+        text = self.text.replace("...", "…").replace(NON_JOINER, _ARABIC_STAND_IN)
+        return str(get_display(text)).replace(_ARABIC_STAND_IN, NON_JOINER)
 
 
 class _Shown(NamedTuple):

@@ -49,8 +49,8 @@ class ReaderTask(Task):
             labels, unread = np.zeros(_STEPS, np.int64), np.zeros(_STEPS, bool)
             if not strip.readable:
                 unread[strip.ink[0] // _STRIDE : strip.ink[1] // _STRIDE] = True
-            elif len(strip.text) <= _STEPS and self._classes.keys() >= set(strip.text):
-                labels[: len(strip.text)] = [self._classes[letter] for letter in strip.from_left]
+            elif len(text := strip.from_left) <= _STEPS and self._classes.keys() >= set(text):
+                labels[: len(text)] = [self._classes[letter] for letter in text]
             else:
                 continue
             samples.append({"luma": strip.luma[None], "labels": labels, "unread": unread})

@@ -11,6 +11,7 @@ from ..interface import NetworkName
 from ..models import Signature, signature_of
 from ..tensorrt_library import TensorRt
 from .precision import converted
+from .ranking import ranked
 
 _WORKSPACE_BYTES = 1 << 30
 
@@ -31,8 +32,8 @@ def build_engine(
     builder = trt.Builder(library.logger)
     network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
     parser = trt.OnnxParser(network, library.logger)
-    graph = converted(model, precision).SerializeToString()
-    if not parser.parse(graph):
+    graph = converted(model, precision)
+    if not parser.parse((ranked(graph) if signature.is_ranked else graph).SerializeToString()):
         raise UnburnError(f"{library.title} cannot read {model}: {parser.get_error(0).desc()}")
 
     profile = builder.create_optimization_profile()

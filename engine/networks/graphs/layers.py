@@ -93,17 +93,18 @@ def rounded_weights(weights: np.ndarray, scales: np.ndarray, top: int) -> np.nda
 class GraphWriter:
     """Collects the nodes of a graph that takes the place of `model`'s."""
 
-    def __init__(self, model: onnx.ModelProto) -> None:
-        self._model = model
+    def __init__(self, model: onnx.ModelProto, prefix: str = "int8") -> None:
+        self._model, self._prefix = model, prefix
         self.nodes: list[onnx.NodeProto] = []
         self._constants: list[onnx.TensorProto] = []
 
     def constant(self, values: object, dtype: type[np.generic]) -> str:
-        self._constants.append(numpy_helper.from_array(np.asarray(values, dtype), f"int8.c{len(self._constants)}"))
-        return self._constants[-1].name
+        name = f"{self._prefix}.c{len(self._constants)}"
+        self._constants.append(numpy_helper.from_array(np.asarray(values, dtype), name))
+        return name
 
     def add(self, operator: str, *inputs: str, output: str = "", **settings: Any) -> str:
-        output = output or f"int8.{operator}{len(self.nodes)}"
+        output = output or f"{self._prefix}.{operator}{len(self.nodes)}"
         self.nodes.append(helper.make_node(operator, inputs, [output], output, **settings))
         return output
 

@@ -23,7 +23,7 @@ _FRAMES_PER_READING = 4
 _SECONDS_BETWEEN_FRAMES = 0.06
 _MARGINS = (0, -0.07, 0.04, -0.12)
 """For each reading, in line thicknesses: a busy ground misleads the detector about a line's height."""
-_HOPELESS, _SURE = 0.6, 0.985
+_HOPELESS, _FAIR, _SURE = 0.6, 0.97, 0.985
 _SECONDS_BETWEEN_MOVING_READINGS = 0.4
 _MOST_AT_ONCE = 10
 """Of the lines that come in one frame. More are a page, of which the boldest are read."""
@@ -41,6 +41,8 @@ class Samples:
     last_time: float = -math.inf
     readings: list[Reading] = field(default_factory=list)
     jobs: list[Future[None]] = field(default_factory=list)
+    tries_clean: bool = True
+    """Until the clean line has read worse than the plain one."""
 
     @property
     def is_done(self) -> bool:
@@ -109,12 +111,17 @@ class Sampler:
 
     def _hand_over(self, samples: Samples) -> None:
         self.wait(_MOST_QUEUED)
-        samples.jobs.append(self._worker.submit(self._read, samples.readings, samples.crop, self._kernels.mark()))
+        samples.jobs.append(self._worker.submit(self._read, samples, samples.crop, self._kernels.mark()))
         self._queued.append(samples.jobs[-1])
         samples.crop, samples.fused = None, 0
 
-    def _read(self, readings: list[Reading], crop: Array, cropped: object) -> None:
-        best = max((reading.confidence for reading in readings), default=0)
-        if best <= _SURE and (len(readings) < 2 or best > _HOPELESS):
-            self._worker_kernels.wait(cropped)
-            readings.append(self._reader.read(crop))
+    def _read(self, samples: Samples, crop: Array, cropped: object) -> None:
+        best = max((reading.confidence for reading in samples.readings), default=0)
+        if best > _SURE or (len(samples.readings) > 2 and best <= _HOPELESS):
+            return
+        self._worker_kernels.wait(cropped)
+        readings = [self._reader.read(crop)]
+        if samples.tries_clean and readings[0].confidence < _FAIR:
+            readings.append(self._reader.read_clean(crop))
+            samples.tries_clean = readings[1].confidence > readings[0].confidence
+        samples.readings += readings

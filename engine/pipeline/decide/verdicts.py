@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -19,13 +19,12 @@ from ..areas import Region
 from ..detect.interface import SURE
 from ..geometry import mostly_in
 from ..plan.overlays import KINDS, TOGETHER_SECONDS, Kind, Overlay, OverlayLine, Plan
-from ..read.interface import LEGIBLE
-from ..read.spelling import one_script_per_word
-from ..read.voting import consensus
+from ..read.transcription import Transcription
 from .doubts import DOUBT
 from .grouping import grouped, in_reading_order
 from .reasons import Facts, explain, facts_of
 from .relations import all_relations
+from .ruby import ruby_among
 from .scraps import with_scraps
 from .selector import Selector, load_selector
 from .traits import Traits
@@ -43,6 +42,7 @@ class Wishes:
     regions: tuple[Region, ...] = ()
     """Look only here, and take any overlay text here for a subtitle."""
     keep: tuple[Region, ...] = ()
+    languages: tuple[str, ...] = ()
 
 
 def decide(
@@ -58,13 +58,18 @@ def decide(
     wanted = [number for number, track in enumerate(tracks) if track.span.end > since - TOGETHER_SECONDS]
     stretches = all_relations(traits) if wanted else []
     chances, facts = (selector or load_selector()).chances(stretches, evidence.span), facts_of(stretches)
-    overlays = []
-    for block, own in grouped(wanted, tracks, chances):
+    transcription = Transcription((track.readings for track in tracks if wanted), wishes.languages)
+    owners, overlays = ruby_among(wanted, tracks), []
+    ruby: defaultdict[Track, list[Track]] = defaultdict(list)
+    for number, owner in owners.items():
+        ruby[tracks[owner]].append(tracks[number])
+    for block, own in grouped([number for number in wanted if number not in owners], tracks, chances):
         members = [tracks[number] for number in block]
         weights = np.sqrt(traits.length[block] * np.minimum(traits.seconds[block], 1))
         under_way = any(seen.number in begun for track in members for seen in track.sightings)
         pooled = np.average(own, 0, weights)
-        overlays.append(_overlay(members, pooled, facts[block[weights.argmax()]], wishes, under_way))
+        lines = tuple(_line(track, ruby[track], transcription) for track in in_reading_order(members))
+        overlays.append(_overlay(members, lines, pooled, facts[block[weights.argmax()]], wishes, under_way))
     shortest = min(_SHORTEST_LISTED_SECONDS, evidence.span.end - evidence.span.start)
     overlays = [
         overlay
@@ -75,10 +80,16 @@ def decide(
     return Plan(tuple(overlays), evidence.shots, evidence.span).sparing(wishes.keep)
 
 
-def _overlay(tracks: list[Track], chances: np.ndarray, facts: Facts, wishes: Wishes, under_way: bool) -> Overlay:
+def _overlay(
+    tracks: list[Track],
+    lines: tuple[OverlayLine, ...],
+    chances: np.ndarray,
+    facts: Facts,
+    wishes: Wishes,
+    under_way: bool,
+) -> Overlay:
     span = Span(min(track.span.start for track in tracks), max(track.span.end for track in tracks))
     picture, box = tracks[0].main.picture, reduce(or_, (track.main.look.box for track in tracks))
-    lines = tuple(map(_line, in_reading_order(tracks)))
 
     regions = [region.box(picture) for region in wishes.regions if _mostly_during(span, region.span)]
     is_sure = any(seen.confidence > SURE for track in tracks for seen in track.sightings)
@@ -97,14 +108,8 @@ def _mostly_during(span: Span, period: Span) -> bool:
     return period.holds(span.start if span.end == math.inf else (span.start + span.end) / 2)
 
 
-_LINES: WeakKeyDictionary[Track, OverlayLine] = WeakKeyDictionary()
-
-
-def _line(track: Track) -> OverlayLine:
-    if track not in _LINES:
-        main = track.main
-        text, confidence = consensus(track.readings)
-        text = one_script_per_word(text) if confidence >= LEGIBLE else ""
-        line = Line(text, main.look.box, confidence, main.ink.rgb(min(main.picture[2:]) > 576))
-        _LINES[track] = OverlayLine(line, tuple(seen.look for seen in track.sightings), main.ink.is_light)
-    return _LINES[track]
+def _line(track: Track, ruby: list[Track], transcription: Transcription) -> OverlayLine:
+    main, (text, confidence, italic) = track.main, transcription.of(track.readings)
+    line = Line(text, main.look.box, confidence, main.ink.rgb(min(main.picture[2:]) > 576), italic)
+    looks = tuple(seen.look for part in (track, *ruby) for seen in part.sightings)
+    return OverlayLine(line, looks, main.ink.is_light)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-import unicodedata
-from collections import Counter
 from typing import NamedTuple
+
+from unburn.cues.scripts import KANA, main_script
 
 _NOTICE = re.compile(
     r"copyright|\(c\)|©|rights reserved|版权|版權|www\.|https?:|://|\.html?\b|\w\.(com|net|org|tv)\b|^\W*@ ?\w+$"
@@ -45,14 +45,13 @@ class Wording(NamedTuple):
     @classmethod
     def of(cls, text: str) -> Wording:
         letters, parts = "".join(filter(str.isalpha, text)).lower(), text.split()
-        scripts = Counter(unicodedata.name(letter, "").partition(" ")[0] for letter in letters)
-        is_japanese = scripts["HIRAGANA"] + scripts["KATAKANA"] > 1
+        is_japanese = len(KANA.findall(letters)) > 1
         return cls(
             bool(_NOTICE.search(text)),
             bool(_ROLE.fullmatch(text)),
             1 < len(parts) < 5 and all(part[0].isupper() for part in parts) and not text.isupper(),
             bool(_STOPS.search(text)),
             len(_DIGITS.findall(text)) / max(1, len(text)),
-            "JAPANESE" if is_japanese else max(scripts, key=scripts.__getitem__, default=""),
+            "JAPANESE" if is_japanese else main_script(letters),
             letters,
         )

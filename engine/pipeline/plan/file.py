@@ -88,6 +88,7 @@ def _overlay(number: int, overlay: Overlay) -> dict[str, Any]:
                 "box": _box(line.box),
                 "confidence": round(line.confidence, 4),
                 "colour": "#{:02x}{:02x}{:02x}".format(*line.colour),
+                "italic": line.italic,
                 "light": light,
                 "looks": [_look(look, overlay.span) for look in looks],
             }
@@ -213,9 +214,8 @@ def _read_line(entry: dict[str, Any], whole: Span, picture: Box) -> OverlayLine:
     if not _COLOUR.fullmatch(colour):
         raise ValueError(f"the colour {colour!r} is not like #ffffff")
     red, green, blue = bytes.fromhex(colour[1:])
-    line = Line(
-        str(text).encode(errors="replace").decode(), box, _number(entry.get("confidence", 1)), (red, green, blue)
-    )
+    text, confidence = str(text).encode(errors="replace").decode(), _number(entry.get("confidence", 1))
+    line = Line(text, box, confidence, (red, green, blue), bool(entry.get("italic")))
     looks = [_read_look(look, whole, picture) for look in entry.get("looks", ())] or [Look(whole, box, Mask(box))]
     return OverlayLine(
         line, tuple(look for look in looks if look.span.end > look.span.start), bool(entry.get("light", True))

@@ -6,11 +6,19 @@ import re
 from itertools import pairwise
 from unicodedata import bidirectional
 
+from unburn.cues.scripts import script_of
+
 _KINDS = {"L": "L", "R": "R", "AL": "R", "EN": "9", "AN": "9", "CS": ",", "ES": ",", "ET": "%"}
 _NUMBER = "9+(?:,9+)*"
 _LEFT_TO_RIGHT = re.compile(f"(?:{_NUMBER})?L(?:[^R]*[L9])?|{_NUMBER}")
 _OPENING, _CLOSING = "([{«", ")]}»"
 _MIRRORED = str.maketrans(_OPENING + _CLOSING, _CLOSING + _OPENING)
+
+
+def as_written(visual: str) -> str:
+    """In logical order, and with the reader's one class for three dots spelled out, but in Chinese and Japanese."""
+    text = logical_order(visual)
+    return text if "CJK" in map(script_of, text) else text.replace("…", "...")
 
 
 def logical_order(visual: str) -> str:

@@ -7,6 +7,8 @@ from typing import NamedTuple, Protocol
 from unburn.kernels.picture import Array, Box, Picture
 from unburn.networks.interface import ReaderForm
 
+from .lattice import Lattice
+
 LEGIBLE = ReaderForm.legible
 """Below this confidence a reading is nonsense, as it is for a script that the reader does not know."""
 
@@ -15,6 +17,9 @@ class Reading(NamedTuple):
     text: str
     confidence: float
     """On the built-in reader's scale, so that one threshold tells what is legible."""
+    lattice: Lattice | None = None
+    lean: float = 0.0
+    """See `slant`."""
 
 
 class Reader(Protocol):
@@ -27,3 +32,6 @@ class Reader(Protocol):
         """Make `crop`, the mean of `count` frames, the mean of one more."""
 
     def read(self, crop: Array) -> Reading: ...
+
+    def read_clean(self, crop: Array) -> Reading:
+        """A second opinion, on the ink as its colour sets it off from the scenery."""

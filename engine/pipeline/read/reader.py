@@ -8,10 +8,13 @@ import numpy as np
 
 from unburn.kernels.interface import Kernels
 from unburn.kernels.picture import Array, Box, Picture
-from unburn.networks.interface import Backend
+from unburn.networks.interface import RANKED_CLASSES, Backend
 
-from .bidi import logical_order
+from .bidi import as_written
+from .clean_line import clean_line
 from .interface import LEGIBLE, Reading
+from .lattice import Lattice
+from .slant import lean
 
 _PADDING = 16
 _CELL_HEIGHT = 1.12
@@ -25,12 +28,10 @@ class LineReader:
         self._backend, self._kernels, self._form = backend, kernels, backend.reader_form
 
     def new_crop(self, line: Box, characters: int = 0) -> Array:
-        """The reader's channels, one below the other. A vertical line has so many `characters`, laid side by side."""
+        """Y, U and V, one below the other. A vertical line has so many `characters`, laid side by side."""
         sources, form = self._sources(line, characters), self._form
         columns = round(len(sources) * sources[0].width * form.rows / sources[0].height * form.stretch)
-        crop = self._kernels.zeros(
-            (form.channels * form.rows, min(columns, form.most_columns - 4 * _PADDING)), np.float32
-        )
+        crop = self._kernels.zeros((3 * form.rows, min(columns, form.most_columns - 4 * _PADDING)), np.float32)
         for chroma in self._channels(crop)[1:]:
             self._kernels.assign(0.5, chroma)  # Black, not green, where the crop passes the picture's edge.
         return crop
@@ -48,30 +49,42 @@ class LineReader:
         if not (inside.area and target.area):
             return
         scaled = self._kernels.zeros((target.height, target.width), np.float32)
-        for channel, plane in zip(self._channels(crop), picture.planes, strict=False):
+        for channel, plane in zip(self._channels(crop), picture.planes, strict=True):
             area = inside if plane is picture.y else inside.coarse(*picture.subsampling)
             self._kernels.resize(plane[area.slices], scaled, picture.gain)
             self._kernels.accumulate(scaled, channel[target.slices], 1 / (count + 1), count / (count + 1))
 
     def read(self, crop: Array, gap_weight: float = 0.0) -> Reading:
         """With a `gap_weight`, doubt about the gaps counts too: a character may have been lost in one."""
-        kernels, form, columns = self._kernels, self._form, -(-(crop.shape[1] + _PADDING) // _PADDING) * _PADDING
+        return self._read(self._planes(crop)[: self._form.channels], gap_weight)
+
+    def read_clean(self, crop: Array) -> Reading:
+        luma = clean_line(self._planes(crop))
+        return self._read(np.array([luma, *[np.full_like(luma, 0.5)] * (self._form.channels - 1)]), 0)
+
+    def _planes(self, crop: Array) -> np.ndarray:
+        return self._kernels.download(crop).reshape(3, self._form.rows, -1)
+
+    def _read(self, planes: np.ndarray, gap_weight: float) -> Reading:
+        kernels, form, width = self._kernels, self._form, planes.shape[2]
+        columns = -(-(width + _PADDING) // _PADDING) * _PADDING
         line = kernels.zeros((1, form.channels, form.rows, columns), np.float32)
-        kernels.assign(0.5, line)
-        for index, channel in enumerate(self._channels(crop)):
-            kernels.copy(channel, line[0, index, :, : crop.shape[1]])
-        outputs = [kernels.zeros((1, columns // form.stride), kind) for kind in (np.int32, np.float32)]
+        kernels.upload(np.pad(planes, ((0, 0), (0, 0), (0, columns - width)), constant_values=0.5)[None], line)
+        outputs = [kernels.zeros((1, columns // form.stride, RANKED_CLASSES), kind) for kind in (np.int32, np.float32)]
         self._backend.network("reader").bind(kernels, line, outputs)()
-        classes, confidence = (kernels.download(output)[0] for output in outputs)
+        ranked, chances = (kernels.download(output)[0] for output in outputs)
+        classes, confidence = ranked[:, 0], chances[:, 0]
         starts = np.flatnonzero(np.diff(classes, prepend=-1))
         peaks = np.maximum.reduceat(confidence, starts)
         characters = [(self._backend.alphabet[c - 1], p) for c, p in zip(classes[starts], peaks, strict=True) if c]
         printed = [float(peak) for character, peak in characters if character != " "]
         text = " ".join("".join(character for character, _ in characters).split())
-        fewest = crop.shape[1] / (form.rows * form.box_share * form.stretch) / form.widest_character
+        fewest = width / (form.rows * form.box_share * form.stretch) / form.widest_character
         lost = gap_weight * float(np.sum(1 - confidence[classes == 0]))
         sureness = sum(printed) / max(1, len(printed) + lost, fewest)
-        return Reading(logical_order(text), float(np.interp(sureness, (0, form.legible, 1), (0, LEGIBLE, 1))))
+        sureness = float(np.interp(sureness, (0, form.legible, 1), (0, LEGIBLE, 1)))
+        lattice = Lattice.of(ranked, chances, self._backend.alphabet)
+        return Reading(as_written(text), sureness, lattice, lean(planes[0], form.stretch))
 
     def _channels(self, crop: Array) -> list[Array]:
         return [crop[top : top + self._form.rows] for top in range(0, crop.shape[0], self._form.rows)]

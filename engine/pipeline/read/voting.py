@@ -19,6 +19,15 @@ _SILENCE = 0.6
 """What it counts against a character that a reading has none there: a reader that is unsure tends to leave one out."""
 
 
+def weight(reading: Reading) -> float:
+    return reading.confidence**_SHARPNESS
+
+
+def weighted(reading: Reading, factor: float, text: str) -> Reading:
+    """A vote for `text`, with `factor` times the weight of `reading`."""
+    return Reading(text, reading.confidence * factor ** (1 / _SHARPNESS))
+
+
 def consensus(readings: Sequence[Reading], *, in_parts: bool = False) -> Reading:
     """The most typical reading as the others correct it, character by character. Empty if there are none.
 
@@ -26,7 +35,7 @@ def consensus(readings: Sequence[Reading], *, in_parts: bool = False) -> Reading
     if not readings:
         return Reading("", 0.0)
     voters = _voters(readings)
-    text, confidence = most_typical(readings, in_parts=in_parts)
+    text, confidence, *_ = most_typical(readings, in_parts=in_parts)
     for _ in range(_MOST_ROUNDS):
         before, text = text, _corrected(text, voters, silence_at_ends=0.25 if in_parts else 1)
         if text == before:
@@ -44,8 +53,8 @@ def most_typical(readings: Sequence[Reading], *, in_parts: bool = False) -> Read
 def _voters(readings: Sequence[Reading]) -> dict[str, float]:
     """The weightiest texts, and their weights."""
     weights: defaultdict[str, float] = defaultdict(float)
-    for text, confidence in readings:
-        weights[text] += confidence**_SHARPNESS
+    for reading in readings:
+        weights[reading.text] += weight(reading)
     return {text: weights[text] for text in nlargest(_MOST_VOTERS, weights, key=weights.__getitem__)}
 
 

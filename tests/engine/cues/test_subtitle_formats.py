@@ -110,7 +110,13 @@ def test_unread_lines_keep_their_cues_with_a_marker(tmp_path):
     document = json.loads(FORMATS[".json"](cues))
     assert document["version"] == 1
     assert document["cues"][0]["lines"] == [
-        {"text": None, "box": {"x": 100, "y": 300, "width": 200, "height": 22}, "confidence": 0.9, "colour": "#ffffff"}
+        {
+            "text": None,
+            "box": {"x": 100, "y": 300, "width": 200, "height": 22},
+            "confidence": 0.9,
+            "colour": "#ffffff",
+            "italic": False,
+        }
     ]
     (warning,) = Result(tmp_path, tmp_path, (), 1, cues, 1, "cpu", "h264", "libx264", (), ()).warnings
     assert "2 cues was erased but not read" in warning and warning.endswith("1:01.0-1:02.5, 1:10.0-1:11.0")

@@ -14,7 +14,8 @@ SPEECH = [(3, 9, r"{\c&H00FFFF&}Where did you leave the keys?"), (44, 50, "On th
 @pytest.fixture
 def clip(tmp_path, monkeypatch):
     """Its two lines are so far apart that the second is sought."""
-    monkeypatch.setattr(LineReader, "read", lambda *_: Reading("nonsense", 0.1))
+    for way in ("read", "read_clean"):
+        monkeypatch.setattr(LineReader, way, lambda *_: Reading("nonsense", 0.1))
     return burn(tmp_path, panning(52), SPEECH, rate=1).path
 
 

@@ -230,7 +230,8 @@ def test_languages_are_split(stream, talk, tmp_path):
 
 
 def test_lines_that_cannot_be_read_are_reported_once(stream, talk, tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(LineReader, "read", lambda *_: Reading("nonsense", 0.1))
+    for way in ("read", "read_clean"):
+        monkeypatch.setattr(LineReader, way, lambda *_: Reading("nonsense", 0.1))
     stream(talk.read_bytes(), tmp_path / "out.ts", tmp_path / "out.txt")
     assert (tmp_path / "out.txt").read_text() == "[unread]\n\n[unread]\n"
     assert caplog.text.count("erased but not read") == 1

@@ -6,8 +6,6 @@ import numpy as np
 import pytest
 from support.burning import RATE, burn, needs_font, panning, pebbles
 
-from unburn.pipeline.read.spelling import one_script_per_word
-
 
 def test_one_subtitle_is_one_cue_over_motion_and_a_cut(tmp_path, engine):
     pictures = panning(15, speed=7) + pebbles(15, speed=5)
@@ -104,8 +102,8 @@ def test_a_line_has_its_place_and_colour(tmp_path, engine, tag, colour):
 
 
 def test_an_unknown_script_is_erased_and_reported_not_read(tmp_path, engine):
-    needs_font("Noto Sans Thai")
-    outcome = burn(tmp_path, panning(16), [(2, 14, r"{\fnNoto Sans Thai\fs34}วันนี้อากาศดีมากเลยนะ")]).clean(engine)
+    needs_font("Noto Sans Tamil")
+    outcome = burn(tmp_path, panning(16), [(2, 14, r"{\fnNoto Sans Tamil\fs30}இன்று வானிலை நன்றாக உள்ளது")]).clean(engine)
     assert outcome.result.subtitles[0].read_text("utf-8") == "1\n00:00:00,080 --> 00:00:00,560\n[unread]\n\n"
     assert len(outcome.result.unread) == len(outcome.result.unread_pictures) == 1
     assert outcome.errors().max() < 12
@@ -139,27 +137,3 @@ def test_with_little_look_ahead_a_line_is_gone_on_its_first_frame(tmp_path, engi
     assert cues == events
     for (array, _), truth, mask in zip(done, clip.truth, clip.overlay, strict=True):
         assert not mask.any() or np.sqrt(np.mean((array[:270] - truth)[mask] ** 2.0)) < 25
-
-
-@pytest.mark.parametrize(
-    ("read", "meant"),
-    [
-        ("И CMEX", "И СМЕХ"),
-        ("EVERУTHING", "EVERYTHING"),
-        ("Это Windows", "Это Windows"),
-        ("OK 好", "OK 好"),
-        ("тНЕ", "THE"),
-        ("ΤOYOTА cars", "TOYOTA cars"),
-        ("ΚΑΛΗΜΕΡΑ TO σπίτι", "ΚΑΛΗΜΕΡΑ ΤΟ σπίτι"),
-        ("Пётр I дал 5 кВА", "Пётр I дал 5 кВА"),
-        ("ー个加エ厂的门ロ", "一个加工厂的门口"),
-        ("エロ本とタ方のコーヒー", "エロ本とタ方のコーヒー"),
-        ("- ll est là. lt's WlTH me, l think, and l'm glad", "- Il est là. It's WITH me, I think, and I'm glad"),
-        ("lsabel and lvan left lItaly", "Isabel and Ivan left Italy"),
-        *((text, text) for text in ("llama l'eau, we'll add 5 l of HCl", "l-am dat, dă-mi-l", "run ls, 9 lbs, lmao")),
-        ("60ー80", "60-80"),
-        ("TNFα on eth0", "TNFα on eth0"),
-    ],
-)
-def test_look_alike_letters_take_the_script_around_them(read, meant):
-    assert one_script_per_word(read) == meant

@@ -35,4 +35,4 @@ def test_readings_with_a_fault_each_vote_for_the_true_text(seed):
     ],
 )
 def test_a_few_readings_of_a_subtitle(readings, expected):
-    assert consensus([Reading(*reading) for reading in readings]) == expected
+    assert consensus([Reading(*reading) for reading in readings])[:2] == expected
