@@ -101,7 +101,7 @@ class Phrases:
                 if width < 0 and text:
                     return text.strip()
                 text += letter
-        return text.strip()
+        return text.strip() or self.line(random, voice, width, spacing, capitals)
 
     def _running_text(self, random: Random, voice: Voice, width: float, spacing: float) -> Iterator[str]:
         """Real sentences: from the start of one, or so that the line closes with the end of one."""

@@ -13,8 +13,8 @@ from unburn.kernels.interface import Kernels
 from unburn.kernels.picture import Array, Box, Picture
 from unburn.networks.interface import Backend
 
-from ..blocks import blocks_among
 from ..geometry import level_with
+from .columns import columns_of, in_cells, stacks_among, surroundings, turned
 from .interface import DetectedLine, Detection
 
 _BAND_STEP = 32
@@ -25,7 +25,8 @@ _LOWEST_LINE = 7
 _NO_STROKE = -8.0
 _WIDEST_GAP = 2.2
 """Between two parts of one line, in line heights."""
-_FEWEST_IN_COLUMN = 3
+
+Patch = tuple[Box, np.ndarray]
 
 
 class UnetDetector:
@@ -37,10 +38,8 @@ class UnetDetector:
         asked = rows
         while True:
             band = band_around(rows, picture.box)
-            packed, logits, line_map, run = self._bound(band.height, band.width)
-            self._kernels.pack(picture, band, packed[0])
-            run()
-            found = _in_columns(_in_rows(_parts(self._kernels.download(line_map)[0], band.top)))
+            found, logits = self._run(picture, band)
+            found, patches = self._with_columns(picture, found)
             found = [line._replace(box=line.box & picture.box) for line in found]
             lines = [line for line in found if (line.box & (rows if _is_upright(line) else asked)).area]
             # A column may run on past the band, and so may a lone character that is part of one.
@@ -50,16 +49,45 @@ class UnetDetector:
             )
             needed = reduce(or_, reaches, rows) & picture.box
             if needed == rows or (needed.top >= band.top and needed.bottom <= band.bottom):
-                return Detection(lines, band & picture.box, partial(self._logits, logits[0, 0], band))
+                return Detection(lines, band & picture.box, partial(self._logits, logits, band, patches))
             rows = needed
 
-    def _logits(self, logits: Array, band: Box, box: Box) -> np.ndarray:
+    def _run(self, picture: Picture, band: Box, is_turned: bool = False) -> tuple[list[DetectedLine], Array]:
+        packed, logits, line_map, run = self._bound(band.height, band.width, is_turned)
+        self._kernels.pack(picture, band, packed[0])
+        run()
+        return _in_rows(_parts(self._kernels.download(line_map)[0], band.top)), logits[0, 0]
+
+    def _with_columns(self, picture: Picture, rows: list[DetectedLine]) -> tuple[list[DetectedLine], list[Patch]]:
+        """And the columns' own logits."""
+        lines, patches = rows, list[Patch]()
+        for stack in stacks_among(rows):
+            on_side = Picture(*(plane.T for plane in picture.planes))
+            band = band_around(turned(surroundings(stack)), on_side.box)
+            found, logits = self._run(on_side, band, True)
+            found = [line._replace(box=turned(line.box & on_side.box)) for line in found]
+            for column in columns_of(stack, found, rows):
+                area = column.box._replace(top=0, bottom=picture.box.bottom).grown(2, 0) & turned(band) & picture.box
+                strokes = self._kernels.download(logits[turned(area).relative_to(band).slices]).T.copy()
+                luma = self._kernels.download(picture.y[area.slices]).astype(np.float32)
+                column = in_cells(column, (np.abs(np.diff(luma)) * (strokes[:, 1:] > 0)).sum(1))
+                own = column.box._replace(left=area.left, right=area.right).grown(0, 2) & area
+                patches.append((own, strokes[own.relative_to(area).slices]))
+                lines = [*(line for line in lines if (line.box & column.box).area < line.box.area / 5), column]
+        return lines, patches
+
+    def _logits(self, logits: Array, band: Box, patches: list[Patch], box: Box) -> np.ndarray:
         out = np.full((box.height, box.width), _NO_STROKE, np.float32)
         if (seen := box & band).area:
             out[seen.relative_to(box).slices] = self._kernels.download(logits[seen.relative_to(band).slices])
+        for area, strokes in patches:
+            if (shared := seen & area).area:
+                place = out[shared.relative_to(box).slices]
+                np.maximum(place, strokes[shared.relative_to(area).slices], out=place)
         return out
 
-    def _bind(self, rows: int, columns: int) -> tuple[Array, Array, Array, Callable[[], None]]:
+    def _bind(self, rows: int, columns: int, _is_turned: bool) -> tuple[Array, Array, Array, Callable[[], None]]:
+        """A turned run has buffers of its own, as the upright one's logits are still needed."""
         zeros = self._kernels.zeros
         packed = zeros((1, 6, rows // 2, columns // 2), np.float32)
         logits = zeros((1, 1, rows, columns), np.float32)
@@ -118,27 +146,3 @@ def _in_rows(parts: list[DetectedLine]) -> list[DetectedLine]:
 
 def _is_upright(line: DetectedLine) -> bool:
     return bool(line.characters) or line.box.width < 1.5 * line.box.height
-
-
-def _in_columns(lines: list[DetectedLine]) -> list[DetectedLine]:
-    """The network sees vertical text as a stack of lines of one character, and may miss one of them."""
-
-    def stacked(first: DetectedLine, second: DetectedLine) -> bool:
-        small, large = sorted((first.box.height, second.box.height))
-        shared = first.box & second.box
-        return large < 1.5 * small and shared.width > 0.3 * small and -shared.height < 2 * large
-
-    found = [line for line in lines if not _is_upright(line)]
-    for stack in blocks_among([line for line in lines if _is_upright(line)], stacked):
-        middles = sorted(line.box.centre_y for line in stack)
-        steps = np.diff(middles)
-        if len(stack) < _FEWEST_IN_COLUMN or steps.min() < _LOWEST_LINE:
-            found += stack
-            continue
-        # Characters stand at an even pitch, which places the two ends better than their own boxes do.
-        places = np.cumsum([0, *np.maximum(1, np.rint(steps / np.median(steps)))])
-        first, last = np.polyval(np.polyfit(places, middles, 1), places[[0, -1]])
-        half = np.median([line.box.height for line in stack]) / 2
-        column = reduce(or_, (line.box for line in stack))._replace(top=round(first - half), bottom=round(last + half))
-        found.append(DetectedLine(column, max(line.confidence for line in stack), 1 + int(places[-1])))
-    return found

@@ -17,8 +17,6 @@ from .lattice import Lattice
 from .slant import lean
 
 _PADDING = 16
-_CELL_HEIGHT = 1.12
-"""Of a square character's line, over its width."""
 
 
 class LineReader:
@@ -93,6 +91,6 @@ class LineReader:
         margin = (1 / self._form.box_share - 1) / 2
         if characters < 2:
             return [line.grown(0.3 * line.height, margin * line.height)]
-        height = min(round(_CELL_HEIGHT * line.width), round(1.15 * line.height / characters))
-        tops = np.linspace(line.top, line.bottom - height, characters).round().astype(int).tolist()
-        return [Box(line.left, top, line.right, top + height).grown(1, margin * height) for top in tops]
+        middles = line.top + (np.arange(characters) + 0.5) * line.height / characters
+        tops = (middles - line.width / 2).round().astype(int).tolist()
+        return [Box(line.left, top, line.right, top + line.width).grown(0, margin * line.width) for top in tops]

@@ -86,3 +86,22 @@ def test_ink_as_light_as_its_ground_is_read_from_the_clean_line(engine, ink):
     reader, line = LineReader(engine.backend, engine.backend.kernels), Box(18, 8, 290, 42)
     reader.add_to_crop(picture, line, crop := reader.new_crop(line), 0)
     assert reader.read_clean(crop).text == "The road climbs"
+
+
+def test_two_columns_are_read_from_the_right(tmp_path, engine):
+    needs_font("Noto Sans CJK JP")
+    columns = {420: "駅の前で待って", 380: "電車が来るから"}
+    events = [
+        (2, 18, rf"{{\fnNoto Sans CJK JP\an5\fs40\pos({x},{30 + 28 * place})}}{character}")
+        for x, text in columns.items()
+        for place, character in enumerate(text)
+    ]
+    outcome = burn(tmp_path, panning(20), events).clean(engine)
+    assert outcome.cues == [(2, 18, "\n".join(columns.values()))]
+    assert outcome.errors().max() < 12
+
+
+def test_short_rows_are_not_taken_for_columns(tmp_path, engine):
+    needs_font("Noto Sans CJK JP")
+    outcome = burn(tmp_path, panning(16), [(2, 14, r"{\fnNoto Sans CJK JP\fs40}はい\N本当\Nそうだ")]).clean(engine)
+    assert outcome.cues == [(2, 14, "はい\n本当\nそうだ")]
