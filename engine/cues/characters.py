@@ -26,7 +26,7 @@ def spelled(text: str) -> str:
 def grams(text: str) -> list[np.ndarray]:
     """For each length up to `ORDER`, a number for the characters that end at each place. Spaces go before the text."""
     codes = np.frombuffer((" " * ORDER + text).encode("utf-32-le"), np.uint32).clip(max=2**CODE_BITS - 1)
-    found = [codes[ORDER:].astype(np.uint64)]
+    found: list[np.ndarray] = [codes[ORDER:].astype(np.uint64)]
     for back in range(1, ORDER):
         found.append(found[-1] | codes[ORDER - back : -back].astype(np.uint64) << CODE_BITS * back)
     return found

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter
-from functools import cache
+from functools import cache, lru_cache
 from itertools import permutations
 
 KANA = re.compile("[ぁ-ヺ]")
@@ -32,6 +32,7 @@ def script_of(character: str) -> str:
     return "CJK" if name.startswith(("HIRAGANA", "KATAKANA", "IDEOGRAPHIC")) else name
 
 
+@lru_cache(1024)
 def main_script(text: str) -> str:
     """Empty if no letter tells. Look-alikes count only where all are of one script."""
     counts = Counter(script_of(letter) for letter in text if letter not in SHARED)

@@ -90,7 +90,7 @@ def test_crnn_learns_to_read():
     learner = CrnnLearner("abc", (4, 8, 16, 32))
 
     def reads_all():
-        classes = learner.network.infer(batch["luma"] / 255)[0]
+        classes = learner.network.infer(batch["luma"] / 255)[0][..., 0]
         return [[number for number in row.unique_consecutive().tolist() if number] for row in classes] == labels
 
     assert_learns(learner, batch, reads_all)

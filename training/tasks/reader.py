@@ -80,7 +80,7 @@ class ReaderTask(Task):
         lengths: Counter[str] = Counter()
         sure: dict[bool, list[bool]] = {True: [], False: []}
         for strip in self._strips:
-            reading = reader.read(strip.luma / np.float32(255))
+            reading = reader.read_planes(strip.luma[None] / np.float32(255))
             sure[strip.readable].append(reading.confidence >= LEGIBLE)
             if strip.readable:
                 truth, text = (unicodedata.normalize("NFKC", line) for line in (strip.text, reading.text))

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
+
+from unburn.cues.scripts import TWINS
 
 BLANK = ""
 """CTC's: no new character here."""
@@ -26,8 +29,19 @@ class Lattice:
         characters = [[alphabet[number - 1] if number else BLANK for number in step] for step in classes[kept].tolist()]
         return cls(np.array(characters), chances[kept].astype(np.float16))
 
+    def best_path(self) -> tuple[list[tuple[str, float]], float]:
+        """Its characters, each with the chance of its shape, whichever script that is in; and the doubt in its gaps."""
+        characters, gaps = [], 0.0
+        for best, run in groupby(self.steps(0), key=lambda step: next(iter(step), BLANK)):
+            chances = [sum(step.get(alike, 0) for alike in (best, *TWINS.get(best, ""))) for step in run]
+            if best == BLANK:
+                gaps += len(chances) - sum(chances)
+            else:
+                characters.append((best, min(1.0, max(chances))))
+        return characters, gaps
+
     def steps(self, least: float) -> Iterator[dict[str, float]]:
         """Each with the characters that have at least that share of its best one's chance."""
         for characters, chances in zip(self.characters.tolist(), self.chances.tolist(), strict=True):
             pairs = zip(characters, chances, strict=True)
-            yield {character: chance for character, chance in pairs if chance >= least * chances[0]}
+            yield {character: chance for character, chance in pairs if chance > least * chances[0]}

@@ -53,36 +53,33 @@ class LineReader:
             self._kernels.accumulate(scaled, channel[target.slices], 1 / (count + 1), count / (count + 1))
 
     def read(self, crop: Array, gap_weight: float = 0.0) -> Reading:
-        """With a `gap_weight`, doubt about the gaps counts too: a character may have been lost in one."""
-        return self._read(self._planes(crop)[: self._form.channels], gap_weight)
+        return self.read_planes(self._planes(crop, self._form.channels), gap_weight)
 
     def read_clean(self, crop: Array) -> Reading:
-        luma = clean_line(self._planes(crop))
-        return self._read(np.array([luma, *[np.full_like(luma, 0.5)] * (self._form.channels - 1)]), 0)
+        luma = clean_line(self._planes(crop, 3))
+        return self.read_planes(np.array([luma, *[np.full_like(luma, 0.5)] * (self._form.channels - 1)]))
 
-    def _planes(self, crop: Array) -> np.ndarray:
-        return self._kernels.download(crop).reshape(3, self._form.rows, -1)
-
-    def _read(self, planes: np.ndarray, gap_weight: float) -> Reading:
+    def read_planes(self, planes: np.ndarray, gap_weight: float = 0.0) -> Reading:
+        """The reader's channels, on the host. With a `gap_weight`, doubt about the gaps counts too: a character may
+        have been lost in one."""
         kernels, form, width = self._kernels, self._form, planes.shape[2]
         columns = -(-(width + _PADDING) // _PADDING) * _PADDING
         line = kernels.zeros((1, form.channels, form.rows, columns), np.float32)
         kernels.upload(np.pad(planes, ((0, 0), (0, 0), (0, columns - width)), constant_values=0.5)[None], line)
         outputs = [kernels.zeros((1, columns // form.stride, RANKED_CLASSES), kind) for kind in (np.int32, np.float32)]
         self._backend.network("reader").bind(kernels, line, outputs)()
-        ranked, chances = (kernels.download(output)[0] for output in outputs)
-        classes, confidence = ranked[:, 0], chances[:, 0]
-        starts = np.flatnonzero(np.diff(classes, prepend=-1))
-        peaks = np.maximum.reduceat(confidence, starts)
-        characters = [(self._backend.alphabet[c - 1], p) for c, p in zip(classes[starts], peaks, strict=True) if c]
-        printed = [float(peak) for character, peak in characters if character != " "]
+        classes, chances = (kernels.download(output)[0] for output in outputs)
+        lattice = Lattice.of(classes, chances, self._backend.alphabet)
+        characters, gaps = lattice.best_path()
+        printed = [peak for character, peak in characters if character != " "]
         text = " ".join("".join(character for character, _ in characters).split())
         fewest = width / (form.rows * form.box_share * form.stretch) / form.widest_character
-        lost = gap_weight * float(np.sum(1 - confidence[classes == 0]))
-        sureness = sum(printed) / max(1, len(printed) + lost, fewest)
+        sureness = sum(printed) / max(1, len(printed) + gap_weight * gaps, fewest)
         sureness = float(np.interp(sureness, (0, form.legible, 1), (0, LEGIBLE, 1)))
-        lattice = Lattice.of(ranked, chances, self._backend.alphabet)
         return Reading(as_written(text), sureness, lattice, lean(planes[0], form.stretch))
+
+    def _planes(self, crop: Array, count: int) -> np.ndarray:
+        return self._kernels.download(crop[: count * self._form.rows]).reshape(count, self._form.rows, -1)
 
     def _channels(self, crop: Array) -> list[Array]:
         return [crop[top : top + self._form.rows] for top in range(0, crop.shape[0], self._form.rows)]
