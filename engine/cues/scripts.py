@@ -15,9 +15,8 @@ _WITHIN_SCRIPTS = """şș ŞȘ ţț ŢȚ ÐĐ يی ىی كک هہ هھ ٠۰ ١۱
     エ工 ロ口 タ夕 ニ二 ー一 カ力 ト卜 ハ八 へヘ べベ ぺペ"""
 SHARED = frozenset("".join(_ACROSS_SCRIPTS.split()))
 """Letters that do not tell their script."""
-_NEARLY = "Il ゃや ゅゆ ょよ っつ ャヤ ュユ ョヨ ッツ"
-ALIKE = {own: other for pair in _NEARLY.split() for own, other in permutations(pair)}
-"""Many faces draw these nearly alike."""
+_SMALL_KANA, _LARGE_KANA = "ゃゅょっャュョッ", "やゆよつヤユヨツ"
+OTHER_SIZE = dict(zip(_SMALL_KANA + _LARGE_KANA, _LARGE_KANA + _SMALL_KANA, strict=True))
 _PAIRS = [pair for group in (_ACROSS_SCRIPTS + " " + _WITHIN_SCRIPTS).split() for pair in permutations(group, 2)]
 TWINS = {letter: "".join(twin for own, twin in _PAIRS if own == letter) for letter, _ in _PAIRS}
 """Most faces draw these alike, at least in some places in a word."""

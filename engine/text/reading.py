@@ -34,7 +34,8 @@ _MOST_GROWTH = 2
 
 class SignReader:
     def __init__(self, backend: Backend, kernels: Kernels) -> None:
-        self._kernels, self._form, self._reader = kernels, backend.reader_form, LineReader(backend, kernels)
+        self._kernels, self._form = kernels, backend.reader_form
+        self._reader = LineReader(backend, kernels, end_margin=0.3)
         self._rows = round(self._form.rows * self._form.box_share)
 
     def read(self, picture: Picture, box: OrientedBox, thorough: bool) -> tuple[OrientedBox, str, float, Tone]:

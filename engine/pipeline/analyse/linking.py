@@ -30,7 +30,9 @@ def link(sightings: Iterable[Sighting]) -> list[Track]:
         joins = seen.follows and len(chains.get(seen.follows.number, ())) < _MOST_SIGHTINGS
         chains[seen.number] = chain = chains.pop(seen.follows.number, []) if seen.follows and joins else []
         chain.append(seen)
-    tracks = [Track(tuple(run)) for chain in chains.values() for run in _with_transitions(_rejoined(_runs(chain)))]
+    # Once the unread frames between two runs have gone to one of them, those two can be compared.
+    runs = (_rejoined(_with_transitions(_rejoined(_runs(chain)))) for chain in chains.values())
+    tracks = [Track(tuple(run)) for own in runs for run in own]
     return sorted(tracks, key=lambda track: (track.span.start, track.sightings[0].number))
 
 

@@ -12,7 +12,7 @@ from .lattice import BLANK, Lattice
 from .orthography import CONTEXT, Orthography
 
 _WIDTH = 12
-_LEAST_CHANCE = 0.004
+_LEAST_CHANCE = 0.03
 """Beside a step's best character. The language chooses only among what the pixels allow."""
 _LEAST_WEIGHT = 3e-4
 """Beside the best prefix."""

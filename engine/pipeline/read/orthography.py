@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 import re
+import unicodedata
 from functools import cache, lru_cache
 
 from unburn.cues.characters import load_model, spelled
 from unburn.cues.languages import SCRIPTS
-from unburn.cues.scripts import ALIKE, TWINS, script_of
+from unburn.cues.scripts import OTHER_SIZE, TWINS, script_of
 
 CONTEXT = 5
 """Characters, of which stops and spaces may take some."""
@@ -21,7 +22,7 @@ _WORST_FIT = -7.0
 _LEAST_NATIVE = -10.5
 _LENT_BY_NATIVE = 0.2
 """Of a letter's chance, to its twins. A letter that the language lacks lends them all of it."""
-_LENT_TO_ALIKE = 0.03
+_LENT_TO_OTHER_SIZE = 0.03
 _GUEST = "en"
 """The model for Latin words in other scripts."""
 _UNSPACED = ("CJK", "THAI", "HANGUL")
@@ -29,9 +30,9 @@ _UNSPACED = ("CJK", "THAI", "HANGUL")
 
 # In nats.
 _GUEST_WORD, _FOREIGN_LETTER, _MIXED_WORD, _DIGIT_IN_WORD = 2.0, 3.0, 6.0, 2.0
-_CAPITAL_IN_WORD, _SMALL_AFTER_CAPITALS, _SECOND_CAPITAL, _UNUSUAL_START = 4.0, 3.0, 0.7, 0.7
+_CAPITAL_IN_WORD, _SMALL_AFTER_CAPITALS, _CAPITAL_IN_SENTENCE, _SMALL_START = 4.0, 3.0, 1.5, 0.7
 _SIGN, _ODD_SPACING = 0.5, 4.0
-_ODD_END = re.compile(r"""(^|\ )["'(] $ | [^\W\d] \.\. $""", re.VERBOSE)
+_ODD_END = re.compile(r"""(^|\ )["'(¡¿] $ | [^\W\d] \.\. $""", re.VERBOSE)
 """A quotation mark that stands alone, or two dots."""
 
 
@@ -50,8 +51,11 @@ class Orthography:
                 if script_of(twin) in (self._script, "LATIN", ""):
                     share = _LENT_BY_NATIVE if self._is_native(letter) else 1
                     lent[twin] = min(1, lent.get(twin, 0) + share * chance)
-            if other := ALIKE.get(letter):
-                lent[other] = max(lent.get(other, 0), _LENT_TO_ALIKE * chance)
+            if other := OTHER_SIZE.get(letter):
+                lent[other] = max(lent.get(other, 0), _LENT_TO_OTHER_SIZE * chance)
+        if "I" in step and "l" in step:  # The reader tells these by their context, which is not to count twice.
+            weaker, stronger = sorted("Il", key=step.__getitem__)
+            lent[weaker] *= step[weaker] / step[stronger]
         return lent
 
     def _weight(self, before: str, character: str) -> float:
@@ -80,7 +84,8 @@ class Orthography:
             in_word = character.isdigit() and bool(last_script) and is_joined
             return _DIGIT_IN_WORD * in_word if character.isalnum() else _sign_cost(before, character)
         cost = _case_cost(before, character) + _DIGIT_IN_WORD * (last.isdigit() and is_joined)
-        if last_script and last_script != script and is_joined:
+        is_stray_mark = last_script != script and unicodedata.category(character)[0] == "M"
+        if is_stray_mark or (last_script and last_script != script and is_joined):
             cost += _MIXED_WORD
         if script != self._script:
             cost += _GUEST_WORD * (last_script != script) if script == "LATIN" else _FOREIGN_LETTER
@@ -110,11 +115,8 @@ def _sign_cost(before: str, sign: str) -> float:
 def _case_cost(before: str, letter: str) -> float:
     last, second_last = before[-1:], before[-2:-1]
     if letter.isupper():
-        if last.isupper():
-            return _SECOND_CAPITAL * (not second_last.isupper())
-        return _CAPITAL_IN_WORD if last.islower() else _UNUSUAL_START * before.rstrip()[-1:].islower()
+        return _CAPITAL_IN_WORD if last.islower() else _CAPITAL_IN_SENTENCE * before.rstrip()[-1:].islower()
     if letter.islower() and last.isupper():
         return _SMALL_AFTER_CAPITALS * second_last.isupper()
-    return _UNUSUAL_START * (
-        letter.islower() and not last.isalpha() and before.rstrip()[-1:] in ("", ".", "?", "!", "-")
-    )
+    starts_sentence = not last.isalpha() and before.rstrip()[-1:] in ("", ".", "?", "!", "-")
+    return _SMALL_START * (letter.islower() and starts_sentence)

@@ -22,7 +22,9 @@ _PADDING = 16
 class LineReader:
     """A `Reader` for networks that give a class for each step along the line."""
 
-    def __init__(self, backend: Backend, kernels: Kernels) -> None:
+    def __init__(self, backend: Backend, kernels: Kernels, end_margin: float = 0.5) -> None:
+        """`end_margin` is in line heights: a box may end before a last dot."""
+        self._end_margin = end_margin
         self._backend, self._kernels, self._form = backend, kernels, backend.reader_form
 
     def new_crop(self, line: Box, characters: int = 0) -> Array:
@@ -87,7 +89,7 @@ class LineReader:
     def _sources(self, line: Box, characters: int) -> list[Box]:
         margin = (1 / self._form.box_share - 1) / 2
         if characters < 2:
-            return [line.grown(0.3 * line.height, margin * line.height)]
+            return [line.grown(self._end_margin * line.height, margin * line.height)]
         middles = line.top + (np.arange(characters) + 0.5) * line.height / characters
         tops = (middles - line.width / 2).round().astype(int).tolist()
         return [Box(line.left, top, line.right, top + line.width).grown(0, margin * line.width) for top in tops]

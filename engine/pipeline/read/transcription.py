@@ -28,8 +28,8 @@ _UNREAD_CONFIDENCE = 1e-4
 """Not zero, which is for a line that has yet to be read."""
 _LEAST_SHARE = 0.01
 _MOST_READINGS = 6
-_CALIBRATION = (0.5, -0.5, -0.3, 0.0)
-"""A logistic regression; see `_features`."""
+_CALIBRATION = (0.51, -0.41, -0.22, -0.54)
+"""A logistic regression on `_features`, fitted to 447 real and drawn lines."""
 
 
 Readings = tuple[Reading, ...]
