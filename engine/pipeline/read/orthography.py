@@ -31,6 +31,8 @@ _UNSPACED = ("CJK", "THAI", "HANGUL")
 # In nats.
 _GUEST_WORD, _FOREIGN_LETTER, _MIXED_WORD, _DIGIT_IN_WORD = 2.0, 3.0, 6.0, 2.0
 _CAPITAL_IN_WORD, _SMALL_AFTER_CAPITALS, _CAPITAL_IN_SENTENCE, _SMALL_START = 4.0, 3.0, 1.5, 0.7
+_SHOUTED_START = 2.0
+"""A sentence's first capital is no sign of a word in capitals."""
 _SIGN, _ODD_SPACING = 0.5, 4.0
 _ODD_END = re.compile(r"""(^|\ )["'(¡¿] $ | [^\W\d] \.\. $""", re.VERBOSE)
 """A quotation mark that stands alone, or two dots."""
@@ -114,9 +116,14 @@ def _sign_cost(before: str, sign: str) -> float:
 
 def _case_cost(before: str, letter: str) -> float:
     last, second_last = before[-1:], before[-2:-1]
+    if letter.isupper() and last.isupper():
+        return _SHOUTED_START * _starts_sentence(before[:-1])
     if letter.isupper():
         return _CAPITAL_IN_WORD if last.islower() else _CAPITAL_IN_SENTENCE * before.rstrip()[-1:].islower()
     if letter.islower() and last.isupper():
         return _SMALL_AFTER_CAPITALS * second_last.isupper()
-    starts_sentence = not last.isalpha() and before.rstrip()[-1:] in ("", ".", "?", "!", "-")
-    return _SMALL_START * (letter.islower() and starts_sentence)
+    return _SMALL_START * (letter.islower() and _starts_sentence(before))
+
+
+def _starts_sentence(before: str) -> bool:
+    return before.rstrip()[-1:] in ("", ".", "?", "!", "-")

@@ -75,7 +75,8 @@ class LineReader:
         characters, gaps = lattice.best_path()
         printed = [peak for character, peak in characters if character != " "]
         text = " ".join("".join(character for character, _ in characters).split())
-        fewest = width / (form.rows * form.box_share * form.stretch) / form.widest_character
+        heights = width / (form.rows * form.box_share * form.stretch) - 2 * self._end_margin
+        fewest = heights / form.widest_character
         sureness = sum(printed) / max(1, len(printed) + gap_weight * gaps, fewest)
         sureness = float(np.interp(sureness, (0, form.legible, 1), (0, LEGIBLE, 1)))
         return Reading(as_written(text), sureness, lattice, lean(planes[0], form.stretch))

@@ -36,7 +36,7 @@ def test_a_line_is_read_in_logical_order(tmp_path, engine, font, size, text):
 
 def test_red_ink_with_no_outline_is_read(tmp_path, engine):
     text = "The road climbs for ten miles"
-    outcome = burn(tmp_path, panning(14), [(2, 12, r"{\c&H0000FF&\bord0}" + text)]).clean(engine)
+    outcome = burn(tmp_path, panning(14), [(2, 12, r"{\c&H0000FF&\bord0\fs30}" + text)]).clean(engine)
     assert outcome.cues == [(2, 12, text)]
 
 
