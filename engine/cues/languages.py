@@ -60,14 +60,14 @@ def _scores(texts: Sequence[str], candidates: Sequence[str]) -> np.ndarray:
     return np.array([np.add.reduceat(load_model(code).scores(found), starts) for code in candidates])
 
 
-def _present(scores: np.ndarray) -> tuple[list[int], float]:
+def _present(scores: np.ndarray, cost: float) -> tuple[list[int], float]:
     """The candidates that the lines are in, and by how much the first beats the best of those left out."""
     rank_costs = _COST_OF_RANK * np.log1p(np.arange(len(scores)))
     totals = scores.sum(1) - rank_costs
     chosen = [int(totals.argmax())]
     while True:
         gains = (scores - scores[chosen].max(0) - _COST_OF_LINE).clip(0).sum(1) - rank_costs
-        if gains.max() < _COST_OF_LANGUAGE:
+        if gains.max() < cost:
             break
         chosen.append(int(gains.argmax()))
     # The best over all may be a compromise between two others, so each is chosen again for its own lines.
@@ -77,9 +77,12 @@ def _present(scores: np.ndarray) -> tuple[list[int], float]:
     return sorted({int(each.argmax()) for each in own}), float(min(leads))
 
 
-def identified(texts: Sequence[str], rows: Sequence[int], among: Collection[str] = ()) -> tuple[dict[int, str], float]:
+def identified(
+    texts: Sequence[str], rows: Sequence[int], among: Collection[str] = (), cost: float = _COST_OF_LANGUAGE
+) -> tuple[dict[int, str], float]:
     """The language of each text that has letters, by its number; and the least lead over another language. `rows` are
-    their places in their cues. A script that has languages `among` those given is taken to be in one of them."""
+    their places in their cues. A script that has languages `among` those given is taken to be in one of them.
+    `cost` is that of each further language in a script."""
     by_script: dict[str, list[int]] = {}
     for number, text in enumerate(texts):
         by_script.setdefault(main_script(text), []).append(number)
@@ -90,7 +93,7 @@ def identified(texts: Sequence[str], rows: Sequence[int], among: Collection[str]
             continue
         candidates = [code for code in _CANDIDATES[script] if code in among] or _CANDIDATES[script]
         scores = _scores([texts[number] for number in places], candidates)
-        present, lead = _present(scores)
+        present, lead = _present(scores, cost)
         # A short line could be in either language, but each language has its row.
         own_rows = np.array([rows[number] for number in places])
         usual = np.ones((len(present), own_rows.max() + 1))

@@ -26,6 +26,8 @@ _MAIN_LANGUAGES = 2
 """A line may be misread into another script, so it is tried in these as well as in its own."""
 _UNREAD_CONFIDENCE = 1e-4
 """Not zero, which is for a line that has yet to be read."""
+_COST_OF_LANGUAGE = 8.0
+"""Less than it takes to start a file: one foreign line is best read in its own language."""
 _LEAST_SHARE = 0.01
 _MOST_READINGS = 6
 _CALIBRATION = (0.51, -0.41, -0.22, -0.54)
@@ -94,7 +96,7 @@ def _surest(readings: Sequence[Reading]) -> Readings:
 @lru_cache(16)
 def _languages(texts: tuple[str, ...], among: tuple[str, ...]) -> tuple[dict[str, str], dict[str, float]]:
     """Each text's language, and each language's share of the characters, the largest first."""
-    found, _ = identified(texts, [0] * len(texts), among)
+    found, _ = identified(texts, [0] * len(texts), among, _COST_OF_LANGUAGE)
     counts: Counter[str] = Counter()
     for number, language in found.items():
         counts[language] += len(texts[number]) * (language in among or not among)
