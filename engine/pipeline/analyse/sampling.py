@@ -18,12 +18,15 @@ from ..read.interface import Reading
 from ..read.open import open_reader
 from .follower import Follower
 from .history import History
+from .ink import Ink
 
 _FRAMES_PER_READING = 4
 _SECONDS_BETWEEN_FRAMES = 0.06
 _MARGINS = (0, -0.07, 0.04, -0.12)
 """For each reading, in line thicknesses: a busy ground misleads the detector about a line's height."""
 _HOPELESS, _FAIR, _SURE = 0.6, 0.97, 0.985
+_FAINT = 0.2
+"""Of the contrast in luma."""
 _SECONDS_BETWEEN_MOVING_READINGS = 0.4
 _MOST_AT_ONCE = 10
 """Of the lines that come in one frame. More are a page, of which the boldest are read."""
@@ -34,15 +37,15 @@ _MOST_QUEUED = 64
 class Samples:
     start: float
     box: Box
-    template: object
+    template: Ink
     """The follower's when the crop was begun."""
     crop: Array = None
     fused: int = 0
     last_time: float = -math.inf
     readings: list[Reading] = field(default_factory=list)
     jobs: list[Future[None]] = field(default_factory=list)
-    tries_clean: bool = True
-    """Until the clean line has read worse than the plain one."""
+    tries_both: bool = True
+    """The plain line and the clean one, until the second has read worse than the first."""
 
     @property
     def is_done(self) -> bool:
@@ -120,8 +123,12 @@ class Sampler:
         if best > _SURE or (len(samples.readings) > 2 and best <= _HOPELESS):
             return
         self._worker_kernels.wait(cropped)
-        readings = [self._reader.read(crop)]
-        if samples.tries_clean and readings[0].confidence < _FAIR:
-            readings.append(self._reader.read_clean(crop))
-            samples.tries_clean = readings[1].confidence > readings[0].confidence
+        # Luma can lose whole letters of a faint or coloured line, and be sure of the rest.
+        first, second = self._reader.read, self._reader.read_clean
+        if samples.template.contrast < _FAINT:
+            first, second = second, first
+        readings = [first(crop)]
+        if samples.tries_both and readings[0].confidence < _FAIR:
+            readings.append(second(crop))
+            samples.tries_both = readings[1].confidence > readings[0].confidence
         samples.readings += readings
