@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
 import heapq
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -27,15 +28,25 @@ class Replacement:
     font: Path | None
     cues: tuple[Cue, ...] = field(repr=False)
     """In order of their start."""
+    style: tuple[str, ...] = ()
 
     @classmethod
-    def load(cls, path: Path, font: Path | None, encoding: str | None, warn: Callable[[str], None]) -> Replacement:
-        replacement = cls(path, font, tuple(spoken(read_cues(path, encoding, warn))))
+    def load(
+        cls, path: Path, font: Path | None, encoding: str | None, warn: Callable[[str], None], style: Sequence[str] = ()
+    ) -> Replacement:
+        replacement = cls(path, font, tuple(spoken(read_cues(path, encoding, warn))), tuple(style))
         if not replacement.cues:
             raise UsageError(f"{path}: holds no cues; leave out --replace to only erase the subtitles")
         replacement._check_limits()
         replacement._check_glyphs()
         return replacement
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with the cues, the font and the style, and not with where their files are."""
+        digest = hashlib.sha256(repr((self.cues, self.style)).encode())
+        digest.update(self.font.read_bytes() if self.font else b"")
+        return digest.hexdigest()
 
     def fonts(self) -> Fonts:
         return Fonts(for_shaping("\n".join(cue.text for cue in self.cues)), self.font)
