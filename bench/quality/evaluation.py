@@ -9,7 +9,7 @@ from typing import cast
 from unburn.cues.cue import Cue
 from unburn.cues.reading import read_cues
 from unburn.errors import UsageError
-from unburn.jobs.paths import PathLike
+from unburn.jobs.inputs import PathLike
 from unburn.media.stills import is_image
 from unburn.text.found import Kind
 from unburn.urls import refuse_urls

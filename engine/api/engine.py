@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from unburn.jobs.options import networks_named
 from unburn.networks import open_backend
 from unburn.networks.batching import batched
 from unburn.pipeline.erase.interface import Effort
@@ -31,6 +32,7 @@ class Engine:
         """`reader` names a PP-OCR recogniser, or its folder, to read with instead of the built-in one."""
         refuse_urls(models, reader)
         self.backend = open_backend(device, precision, models, reader=reader)
+        self.networks = networks_named(models, reader)
 
     def batched(self, streams: int, wait_ms: float | None = None) -> Engine:
         """This engine for so many streams at once, each on its own thread, with their networks run in batches.
@@ -58,12 +60,13 @@ class Engine:
         read: bool = True,
         languages: Sequence[str] = (),
         in_place: bool = False,
+        masks: bool = False,
     ) -> Cleaner:
         """For the frames of one video, as NumPy arrays or GPU tensors. Use it in a `with` block.
 
         A frame comes back `delay` frames after it is pushed; the default looks as far ahead as a file job does. Frames
         are copied on the way in, unless `in_place`: then each is the cleaner's until it comes back. The default
-        `effort` is `standard`, or `fast` with a `delay` of 0.
+        `effort` is `standard`, or `fast` with a `delay` of 0. With `masks`, each frame tells what was changed in it.
         """
         from unburn.api.frames import Cleaner, check_options
 
@@ -72,4 +75,4 @@ class Engine:
         options = stream_options(
             regions, erase, keep, remove, clean=clean, read=read, effort=effort_for(effort, delay), languages=languages
         )
-        return Cleaner(self.stream(replace(options, delay=delay)), format, in_place)
+        return Cleaner(self.stream(replace(options, delay=delay, masks=masks)), format, in_place)

@@ -10,11 +10,13 @@ from pathlib import Path
 from unburn.api.engine import Engine
 from unburn.errors import UsageError
 from unburn.jobs.files import run_file
-from unburn.jobs.options import RunOptions, load_replacement
-from unburn.jobs.paths import PathLike, is_batch, list_jobs
+from unburn.jobs.inputs import PathLike, is_batch
+from unburn.jobs.options import RunOptions, load_replacement, networks_named
+from unburn.jobs.paths import list_jobs
 from unburn.jobs.progress import Progress
 from unburn.jobs.result import Result
 from unburn.jobs.scanning import Scan, scan_file
+from unburn.jobs.translations import Translations
 from unburn.media.codec import Codec, Preset
 from unburn.media.containers import Encoding
 from unburn.media.spans import Span
@@ -29,12 +31,14 @@ def run(
     output: PathLike | None = None,
     subtitles: PathLike | None = None,
     *,
+    matte: PathLike | None = None,
     write_video: bool = True,
     write_subtitles: bool = True,
     languages: Sequence[str] = (),
     split_languages: bool = False,
     subtitle_track: bool = False,
     replace: PathLike | None = None,
+    style: Sequence[str] = (),
     encoding: str | None = None,
     font: PathLike | None = None,
     plan: PathLike | None = None,
@@ -59,9 +63,9 @@ def run(
     The options are those of `unburn run`, with times in seconds. Pass an `engine` to choose the device, or to load the
     networks once for many files. `progress` is called for each frame of each pass, on the calling thread; an exception
     from it stops the run. Raises `UsageError` for an input or option that cannot be used, and `UnburnError` when the
-    work fails; either way, no output is left behind.
+    work fails; either way, no output is left behind, and the same call goes on from the parts that were finished.
     """
-    refuse_urls(path, output, subtitles, replace, font, plan, erase, reader)
+    refuse_urls(path, output, subtitles, matte, replace, font, plan, erase, reader)
     if is_batch([path]):
         raise UsageError(f"{path}: is a folder; call run for each file in it, with one engine")
     if engine and reader is not None:
@@ -76,10 +80,12 @@ def run(
         split_languages,
         subtitle_track,
         overwrite,
-        load_replacement(replace, font, encoding, doubts.append),
-        None if plan is None else read_plan(Path(plan)),
+        saved=None if plan is None else read_plan(Path(plan)),
+        networks=(engine.networks if engine else networks_named(None, reader if write_subtitles else None)),
     )
-    (job,) = list_jobs([path], output, subtitles, options)
+    (job,) = list_jobs([path], output, subtitles, options, matte)
+    cues = None if replace is None else Translations(Path(replace), [job]).of(job)
+    options = dataclasses.replace(options, replacement=load_replacement(cues, font, encoding, doubts.append, style))
     result = run_file(
         job, options, lambda: (engine or Engine(reader=reader if write_subtitles else None)).backend, progress
     )

@@ -21,10 +21,15 @@ from .frame_formats import FORMATS, Format, as_picture, as_rgb, check_frame, is_
 _ASSUMED_FRAME_SECONDS = 1 / 25
 
 
-class Cleaned(NamedTuple):
+class _Pair(NamedTuple):
     array: Any
     """In the format and the kind of memory that it came in."""
     time: float
+
+
+class Cleaned(_Pair):
+    mask: np.ndarray | None = None
+    """With `masks=True`: booleans of the picture's height and width, in host memory, true where it was changed."""
 
 
 class _HeldFrame:
@@ -158,7 +163,9 @@ class Cleaner:
 
     def _delivered(self, frames: Sequence[_HeldFrame]) -> list[Cleaned]:
         done = [frame.delivered() for frame in frames]
-        for frame in frames:
+        for frame, cleaned in zip(frames, done, strict=True):
+            if frame.time in (changes := self._stream.renderer.last_changes):
+                cleaned.mask = changes[frame.time].over(frame.picture.box)
             self._borrowed.pop(frame.time, None)
         if self._gpu and done:
             self._gpu.synchronize()

@@ -61,7 +61,10 @@ def _stopping_on_signals() -> AbstractContextManager[None]:
 
 @contextmanager
 def on_signals(stop: Callable[[int, object], None]) -> Iterator[None]:
-    previous = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As it is under nohup.
+        numbers.append(signal.SIGHUP)
+    previous = {number: signal.signal(number, stop) for number in numbers}
     try:
         yield
     finally:

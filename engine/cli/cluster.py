@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -29,13 +29,12 @@ Cluster = Annotated[
     str | None,
     typer.Option(
         metavar="local|HOST:PORT",
-        help="Spread the work with Ray: over this machine's GPUs or cores, or over a running cluster. Long files are "
-        "cut into parts, from which an interrupted job resumes.",
+        help="Spread the work with Ray: over this machine's GPUs or cores, or over a running cluster.",
     ),
 ]
 PartLength = Annotated[
     str | None,
-    typer.Option(metavar="TIME", help="With --cluster: how long a part is. Default: from 0:40 to 5:00."),
+    typer.Option(metavar="TIME", help="With --cluster: how long a part is. Default: from 20 to 50 s."),
 ]
 
 
@@ -43,8 +42,7 @@ PartLength = Annotated[
 def cluster_work(
     address: str | None,
     part_length: str | None,
-    jobs: Sequence[JobFiles],
-    options: RunOptions,
+    jobs: Mapping[JobFiles, RunOptions],
     engine: tuple[str, str, Path | None, str | None],
     report: Report,
 ) -> Iterator[dict[JobFiles, Work]]:
@@ -55,12 +53,12 @@ def cluster_work(
     length = None if part_length is None else seconds(part_length)
     if length is not None and (address is None or length < 1):
         raise UsageError("--part-length goes with --cluster, and takes a second or more")
-    jobs = [job for job in jobs if not is_image(job.input)]
+    jobs = {job: options for job, options in jobs.items() if not is_image(job.input)}
     if address is None or not jobs:
         yield {}
         return
     from unburn.cluster.batch import on_cluster
-    from unburn.cluster.tasks import EngineChoice
+    from unburn.cluster.workers import EngineChoice
 
-    with on_cluster(address, jobs, options, EngineChoice(*engine), report.say, complain, length) as batch:
+    with on_cluster(address, jobs, EngineChoice(*engine), report.say, complain, length) as batch:
         yield {job: partial(batch.finish, job) for job in jobs}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,16 +28,16 @@ def counted(number: int, noun: str) -> str:
 class Report:
     def __init__(self, quiet: bool, as_json: bool) -> None:
         self._quiet, self._as_json = quiet, as_json
-        self._warned: list[str] = []
+        self._warned: dict[Path | None, list[str]] = defaultdict(list)
 
     def say(self, text: str) -> None:
         if not self._quiet:
             print(text, file=sys.stderr)
 
-    def warn(self, text: str) -> None:
-        """At once, while there is time to stop, and again in the JSON summary."""
+    def warn(self, text: str, path: Path | None = None) -> None:
+        """At once, while there is time to stop, and again in the JSON summary of that input, or of all."""
         complain(text)
-        self._warned.append(text)
+        self._warned[path].append(text)
 
     def done(self, result: Result) -> None:
         for warning in result.warnings:
@@ -49,7 +50,7 @@ class Report:
             step = "read" if result.cues else "erased" if spared else "found"
             empty = f"no subtitles {step}, so the subtitle file is empty"
             parts.append(counted(cues, "cue") if cues else empty)
-        outputs = ", ".join(str(path) for path in (result.video, *result.subtitles) if path)
+        outputs = ", ".join(str(path) for path in (result.video, result.matte, *result.subtitles) if path)
         self.say(f"{result.input}: {', '.join(parts)} -> {outputs}")
         self._tell_verdicts(result.overlays, *(("erased", "kept") if result.video else ("found", "left out")))
         if result.to_check:
@@ -58,6 +59,7 @@ class Report:
             result.input,
             "done",
             video=result.video and str(result.video),
+            matte=result.matte and str(result.matte),
             subtitles=[str(path) for path in result.subtitles],
             frames=result.frames,
             cues=cues,
@@ -70,7 +72,7 @@ class Report:
             unsure=[[round(cue.start, 3), round(cue.end, 3)] for cue in result.unsure],
             damage=[[round(time, 3) for time in span] for span in result.damage],
             residue=[[round(time, 3) for time in span] for span in result.residue],
-            warnings=[*self._warned, *result.warnings],
+            warnings=[*self._warned[None], *self._warned[result.input], *result.warnings],
             **_verdicts(result.overlays),
         )
 
@@ -82,7 +84,7 @@ class Report:
         self._emit(scan.input, "done", **files, seconds=round(scan.seconds, 3), **_verdicts(scan.overlays))
 
     def skipped(self, path: Path) -> None:
-        self.say(f"{path}: skipped, as its outputs exist (--overwrite makes them again)")
+        self.say(f"{path}: skipped, as it is finished (--overwrite does it again)")
         self._emit(path, "skipped")
 
     def failed(self, path: Path, message: str) -> None:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import dataclasses
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
-from unburn.errors import UnburnError
+from unburn.errors import UnburnError, UsageError
 
 from . import exit_status
 from .cluster import Cluster, PartLength, Work, cluster_work
@@ -33,6 +34,7 @@ from .options import (
 )
 
 if TYPE_CHECKING:
+    from unburn.jobs.options import RunOptions
     from unburn.jobs.paths import JobFiles
     from unburn.media.codec import Codec, Preset
 
@@ -59,6 +61,16 @@ def run(
             help="A .srt, .vtt, .ass, .json or .txt file, or just one of these formats. Default: SRT beside the video.",
         ),
     ] = None,
+    matte: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE|FORMAT",
+            help="Also write what was changed, white on black: a .mkv, .mov or .mp4, or just one of these formats.",
+        ),
+    ] = None,
+    recursive: Annotated[
+        bool, typer.Option("--recursive", "-r", help="Take in subfolders, and mirror them in the output folder.")
+    ] = False,
     no_video: Annotated[bool, typer.Option("--no-video", help="Only extract the subtitles.")] = False,
     no_subtitles: Annotated[bool, typer.Option("--no-subtitles", help="Only clean the video.")] = False,
     languages: Languages = None,
@@ -70,7 +82,15 @@ def run(
     ] = False,
     replace: Annotated[
         Path | None,
-        typer.Option(metavar="CUES", help="Burn in this .srt, .vtt, .ass or .json, in the old text's place and style."),
+        typer.Option(
+            metavar="CUES|FOLDER",
+            help="Burn in this .srt, .vtt, .ass or .json, in the old text's place and style. From a folder, each input "
+            "takes the file with its name.",
+        ),
+    ] = None,
+    style: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE,...", help="For --replace: colour, outline, box, size, margin. Repeatable."),
     ] = None,
     encoding: Annotated[
         str | None,
@@ -110,15 +130,17 @@ def run(
 ) -> None:
     """Write a clean video, or image, and a subtitle file for each input."""
     from unburn.jobs.files import run_file
-    from unburn.jobs.options import RunOptions, load_replacement
-    from unburn.jobs.paths import is_batch, list_jobs
+    from unburn.jobs.inputs import is_batch
+    from unburn.jobs.options import RunOptions, load_replacement, networks_named
+    from unburn.jobs.paths import list_jobs
+    from unburn.jobs.translations import Translations
     from unburn.media.containers import Encoding
     from unburn.pipeline.options import stream_options
     from unburn.pipeline.plan.file import read_plan
 
     from .report import Report
 
-    report = Report(quiet, as_json)
+    report, reader, batch = Report(quiet, as_json), None if no_subtitles else reader, is_batch(inputs)
     options = RunOptions(
         stream_options(
             regions or (),
@@ -135,41 +157,55 @@ def run(
         split_languages,
         subtitle_track,
         overwrite,
-        load_replacement(replace, font, encoding, report.warn),
-        read_plan(plan) if plan else None,
+        saved=read_plan(plan) if plan else None,
+        networks=networks_named(models, reader),
     )
-    jobs = list_jobs(inputs, output, subtitles, options)
-    reader, batch = None if no_subtitles else reader, is_batch(inputs)
+    jobs = list_jobs(inputs, output, subtitles, options, matte, recursive, report.warn)
+    translations = Translations(replace, jobs) if replace else None
+
+    def options_for(job: JobFiles) -> RunOptions:
+        cues, warn = translations.of(job) if translations else None, partial(report.warn, path=job.input)
+        return dataclasses.replace(options, replacement=load_replacement(cues, font, encoding, warn, style or ()))
+
+    due, statuses = _due(jobs, options_for, report) if batch else ({jobs[0]: options_for(jobs[0])}, {})
     load_engine = engine_loader(device, precision, models, report.say, reader)
-    due = [job for job in jobs if overwrite or not (batch and job.is_finished)]
-    with cluster_work(cluster, part_length, due, options, (device, precision, models, reader), report) as elsewhere:
+    with cluster_work(cluster, part_length, due, (device, precision, models, reader), report) as elsewhere:
         if batch and any(job not in elsewhere for job in due):
             load_engine()  # Outside the jobs: a device that cannot be had would fail them all.
-        work = {
-            job: elsewhere.get(job) or partial(run_file, job, options, lambda: load_engine().backend) for job in due
-        }
-        status = _run_batch(jobs, work, report) if batch else _run_one(jobs[0], work, report, jobs[0].input.name)
-    raise typer.Exit(status)
+        for number, (job, own) in enumerate(due.items(), 1):
+            work = elsewhere.get(job) or partial(run_file, job, own, lambda: load_engine().backend, say=report.say)
+            statuses[job] = _run_one(job, work, report, f"{number}/{len(due)} " * batch + job.input.name)
+    failed = [str(job.input) for job in jobs if statuses.get(job)]
+    if batch:
+        summary = f"{len(statuses) - len(failed)} done, {len(jobs) - len(statuses)} skipped, {len(failed)} failed"
+        report.say(summary + (f": {', '.join(failed)}" if failed else ""))
+    raise typer.Exit(min(statuses.values()) if len(failed) == len(jobs) else int(bool(failed)))
 
 
-def _run_batch(jobs: Sequence[JobFiles], work: Mapping[JobFiles, Work], report: Report) -> int:
-    statuses, failed = [], []
-    for number, job in enumerate(jobs, 1):
-        if job not in work:
-            report.skipped(job.input)
-            continue
-        statuses.append(_run_one(job, work, report, f"{number}/{len(jobs)} {job.input.name}"))
-        if statuses[-1]:
-            failed.append(str(job.input))
-    summary = f"{len(statuses) - len(failed)} done, {len(jobs) - len(statuses)} skipped, {len(failed)} failed"
-    report.say(summary + (f": {', '.join(failed)}" if failed else ""))
-    return min(statuses) if len(failed) == len(jobs) else int(bool(failed))
+def _due(
+    jobs: Sequence[JobFiles], options_for: Callable[[JobFiles], RunOptions], report: Report
+) -> tuple[dict[JobFiles, RunOptions], dict[JobFiles, int]]:
+    """The jobs to do, and the statuses of those that cannot be: the user hears of them now, not hours later."""
+    from unburn.jobs.receipts import is_finished
+
+    due, statuses = {}, {}
+    for job in jobs:
+        try:
+            options = options_for(job)
+            if options.overwrite or not is_finished(job, options):
+                due[job] = options
+            else:
+                report.skipped(job.input)
+        except UsageError as error:
+            report.failed(job.input, str(error))
+            statuses[job] = exit_status(error)
+    return due, statuses
 
 
-def _run_one(job: JobFiles, work: Mapping[JobFiles, Work], report: Report, title: str) -> int:
+def _run_one(job: JobFiles, work: Work, report: Report, title: str) -> int:
     try:
         with report.progress(title) as progress:
-            result = work[job](progress)
+            result = work(progress)
     except Exception as error:  # Whatever one file brings about, the next gets its turn.
         known = isinstance(error, UnburnError)
         report.failed(job.input, str(error) if known else f"{job.input}: failed with {type(error).__name__}: {error}")

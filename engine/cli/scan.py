@@ -62,5 +62,5 @@ def scan(
     options = RunOptions(wanted, span=span_of(start, end), overwrite=overwrite)
     load_engine = engine_loader(device, precision, models, report.say, reader)
     with report.progress(video.name) as progress:
-        found = scan_file(video, output, options, lambda: load_engine().backend, progress)
+        found = scan_file(video, output, options, lambda: load_engine().backend, progress, report.say)
     report.scanned(found)

@@ -47,7 +47,7 @@ def text(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object per input, a line each.")] = False,
 ) -> None:
     """Find and read all the text in images and videos, scene text too."""
-    from unburn.jobs.paths import is_batch
+    from unburn.jobs.inputs import is_batch
     from unburn.jobs.staging import Staging
     from unburn.text import drawing, formats
     from unburn.text.files import read_text
@@ -96,7 +96,7 @@ def text(
 
 def _inputs(names: Sequence[str]) -> list[Path]:
     """Each file once. A folder's earlier drawings are left out."""
-    from unburn.jobs.paths import identity, is_batch, media_in
+    from unburn.jobs.inputs import identity, is_batch, media_in
 
     paths: dict[object, Path] = {}
     for given in map(Path, names):
@@ -127,7 +127,7 @@ def _drawings(paths: Sequence[Path], draw: Path, batch: bool) -> dict[Path, Path
 
 
 def _check_outputs(inputs: Sequence[Path], outputs: Sequence[Path], overwrite: bool) -> None:
-    from unburn.jobs.paths import identity
+    from unburn.jobs.inputs import identity
     from unburn.jobs.staging import refuse_existing
 
     taken = set(map(identity, inputs))

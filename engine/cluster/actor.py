@@ -7,7 +7,9 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from typing import Any
 
-from .tasks import EngineChoice, Workbench
+from unburn.jobs.parts.tasks import Workbench
+
+from .workers import EngineChoice
 
 _POLL_SECONDS = 0.5
 
@@ -25,9 +27,9 @@ class Actor:
 
     def load(self, choice: EngineChoice) -> tuple[str, str]:
         """The worker's kind, and a line on what it runs on."""
-        self._bench = self._thread.submit(Workbench, choice).result()
+        self._bench = self._thread.submit(choice.workbench).result()
         self._bench.on_frames = self._note_frames
-        return self._bench.kind, self._bench.engine.backend.reason
+        return self._bench.kind, self._bench.backend.reason
 
     def start(self, work: Callable[[Workbench], object]) -> None:
         self._frames, self._stopped = 0, False

@@ -18,8 +18,7 @@ from ray.exceptions import RayError, RayTaskError
 from unburn.errors import UnburnError, UsageError
 
 from .actor import Actor
-from .tasks import EngineChoice
-from .workers import WorkerTask
+from .workers import EngineChoice, WorkerTask
 
 _CORES_PER_WORKER = 4
 _MOST_LOSSES = 3

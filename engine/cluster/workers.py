@@ -5,9 +5,24 @@ from __future__ import annotations
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Protocol
 
-from .tasks import Workbench
+from unburn.api.engine import Engine
+from unburn.jobs.parts.tasks import Workbench
+
+
+@dataclass(frozen=True)
+class EngineChoice:
+    """The arguments of `Engine`."""
+
+    device: str = "auto"
+    precision: str = "auto"
+    models: Path | None = None
+    reader: str | Path | None = None
+
+    def workbench(self) -> Workbench:
+        return Workbench(Engine(self.device, self.precision, self.models, self.reader).backend)
 
 
 @dataclass(eq=False)

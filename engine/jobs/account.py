@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from unburn.cues.cue import Cue
 from unburn.errors import UsageError
 from unburn.media.reader import TimedFrame
-from unburn.media.spans import Span
+from unburn.media.spans import Places, Span
 
 
 @dataclass
@@ -44,3 +45,25 @@ class Account:
 def largest(*sizes: tuple[int, int]) -> tuple[int, int]:
     """Where a video's size changes, this one loses least."""
     return max(sizes, key=lambda size: size[0] * size[1])
+
+
+def joined(parts: Sequence[Account]) -> Account:
+    """One account of a video from those of its parts."""
+    return replace(
+        parts[0],
+        frames=sum(part.frames for part in parts),
+        last_time=parts[-1].last_time,
+        end_time=parts[-1].end_time,
+        size=largest(*(part.size for part in parts)),
+        notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
+        stream_notes=[note for note in parts[0].stream_notes if all(note in part.stream_notes for part in parts)],
+        damage=_merged(part.damage for part in parts),
+        residue=_merged(part.residue for part in parts),
+    )
+
+
+def _merged(groups: Iterable[Sequence[Span]]) -> tuple[Span, ...]:
+    places = Places()
+    for span in sorted(span for group in groups for span in group):
+        places.add(*span)
+    return places.within(Span())

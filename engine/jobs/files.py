@@ -12,8 +12,16 @@ from .options import RunOptions
 from .paths import JobFiles
 from .progress import OnProgress
 from .result import Result
-from .videos import run_job
+from .videos import Say, run_job
 
 
-def run_file(job: JobFiles, options: RunOptions, load_backend: Callable[[], Backend], progress: OnProgress) -> Result:
-    return (run_image if is_image(job.input) else run_job)(job, options, load_backend, progress)
+def run_file(
+    job: JobFiles,
+    options: RunOptions,
+    load_backend: Callable[[], Backend],
+    progress: OnProgress,
+    say: Say = lambda text: None,
+) -> Result:
+    if is_image(job.input):
+        return run_image(job, options, load_backend, progress)
+    return run_job(job, options, load_backend, progress, say)

@@ -8,6 +8,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from unburn.errors import UnburnError, UsageError
@@ -26,6 +27,7 @@ from unburn.pipeline.transcribe.cues import cues_of
 from .options import RunOptions
 from .paths import JobFiles
 from .progress import OnProgress, Progress
+from .receipts import note_finished, request_key
 from .rendering import open_letterer
 from .result import Result
 from .staging import Staging, refuse_existing
@@ -52,11 +54,12 @@ class StillFrame:
             analyser.interrupt(_FRAME_SECONDS)
         return replace(decide(analyser.evidence(), options.stream.wishes), span=Span())
 
-    def render(self, plan: Plan, options: RunOptions, notes: list[str]) -> Renderer[OwnFrame]:
+    def render(self, plan: Plan, options: RunOptions, notes: list[str], masks: bool = False) -> Renderer[OwnFrame]:
         """Changes the image in place, and adds to `notes`."""
         kernels, picture = self._kernels, self._frame.picture
         before, letterer = picture.copied(kernels), open_letterer(kernels, options, None)
-        renderer: Renderer[OwnFrame] = Renderer(self._backend, kernels, options.stream, plan, letterer, checks=True)
+        wanted = replace(options.stream, masks=masks)
+        renderer: Renderer[OwnFrame] = Renderer(self._backend, kernels, wanted, plan, letterer, checks=True)
         renderer.push(self._frame)
         renderer.finish(_FRAME_SECONDS)
         kernels.to_rgb(picture, before, self._pixels)
@@ -73,9 +76,10 @@ def run_image(job: JobFiles, options: RunOptions, load_backend: Callable[[], Bac
         for path in job.possible_outputs:
             refuse_existing(path, options.overwrite)
         draft, backend = staging.draft(job.video) if job.video else None, load_backend()
-        frame = StillFrame(still.rgb, backend)
+        frame, size = StillFrame(still.rgb, backend), (still.rgb.shape[1], still.rgb.shape[0])
+        request = request_key(job, options) if job.input.is_file() else None
         plan = options.saved.plan.sparing(options.stream.wishes.keep) if options.saved else frame.plan(options)
-        residue = frame.render(plan, options, still.notes).residue.within(Span()) if job.video else ()
+        renderer = frame.render(plan, options, still.notes, bool(job.matte)) if job.video else None
         cues = [replace(cue, end=_CUE_SECONDS) for cue in cues_of(plan.overlays) if options.stream.read]
         if progress:
             progress(Progress(1, 1.0))
@@ -85,7 +89,12 @@ def run_image(job: JobFiles, options: RunOptions, load_backend: Callable[[], Bac
             if job.video and draft and form:
                 still.save(draft, form, options.encoding.lossless)
                 drafts[job.video] = draft
+            if job.matte and renderer:
+                drafts[job.matte], changed = staging.draft(job.matte), renderer.last_changes[0].over(Box(0, 0, *size))
+                drafts[job.matte].write_bytes(cv2.imencode(".png", changed * np.uint8(255))[1].tobytes())
             staging.publish(drafts)
+            if request:
+                note_finished(job, options, request)
         except (OSError, ValueError) as error:
             raise UnburnError(f"{job.input}: making {job.video or job.subtitles} failed: {error}") from error
     notes = still.notes if form else []
@@ -95,7 +104,11 @@ def run_image(job: JobFiles, options: RunOptions, load_backend: Callable[[], Bac
         notes.append("an image holds no subtitle track")
     work = backend.device, still.format.lower(), form and form.lower()
     seconds, overlays = time.perf_counter() - began, options.as_done(plan.overlays)
-    return Result(job.input, job.video, subtitles, 1, tuple(cues), seconds, *work, (), tuple(notes), overlays, residue)
+    residue = renderer.residue.within(Span()) if renderer else ()
+    result = Result(
+        job.input, job.video, subtitles, 1, tuple(cues), seconds, *work, (), tuple(notes), overlays, residue
+    )
+    return replace(result, matte=job.matte, plan=plan, size=size)
 
 
 def check_picture(path: Path, size: tuple[int, int], options: RunOptions) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
@@ -33,6 +33,8 @@ class RunOptions:
     replacement: Replacement | None = None
     saved: SavedPlan | None = None
     """To obey, in place of an analysis."""
+    networks: tuple[str, ...] = ()
+    """Those named instead of the shipped ones. Only to tell one request from another."""
 
     def __post_init__(self) -> None:
         clean, read, encoding, (start, end) = self.stream.clean, self.stream.read, self.encoding, self.span
@@ -65,13 +67,21 @@ def load_replacement(
     font: str | os.PathLike[str] | None,
     encoding: str | None,
     warn: Callable[[str], None],
+    style: Sequence[str] = (),
 ) -> Replacement | None:
     if cues is None:
         if font is not None:
             raise UsageError(f"{font}: --font is for the text of --replace; name a subtitle file with that")
         if encoding is not None:
             raise UsageError("--encoding is that of the subtitle file of --replace; for the video there is --codec")
+        if style:
+            raise UsageError("--style is for the text of --replace; name a subtitle file with that")
         return None
     from unburn.pipeline.letter.replacement import Replacement
 
-    return Replacement.load(Path(cues), None if font is None else Path(font), encoding, warn)
+    styles = [style] if isinstance(style, str) else style
+    return Replacement.load(Path(cues), None if font is None else Path(font), encoding, warn, styles)
+
+
+def networks_named(models: str | os.PathLike[str] | None, reader: str | os.PathLike[str] | None) -> tuple[str, ...]:
+    return tuple(os.path.realpath(name) if Path(name).is_dir() else str(name) for name in (models, reader) if name)

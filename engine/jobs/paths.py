@@ -1,12 +1,13 @@
-"""Which inputs a run has and where their outputs go, settled before any work starts."""
+"""Where the outputs of a run go, settled before any work starts."""
 
 from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 from unburn.cues.formats import FORMATS
 from unburn.cues.languages import LANGUAGES
@@ -14,12 +15,12 @@ from unburn.errors import UsageError
 from unburn.media.containers import CONTAINERS
 from unburn.media.stills import IMAGE_FORMATS, is_image
 
+from .inputs import PathLike, batch_inputs, identity, is_batch, passed_over
+from .matte import MATTE_ENCODINGS
 from .options import RunOptions
 
-PathLike = str | os.PathLike[str]
-_READ_ONLY_EXTENSIONS = ".3gp .asf .divx .f4v .m2v .mpeg .mpg .mxf .ogv .rm .rmvb .vob .wmv .y4m"
+Shows = Literal["video", "matte"]
 _UNREAD_PICTURES = "[0-9]*-[0-9][0-9]-[0-9][0-9].[0-9][0-9][0-9]_[0-9]*.png"
-VIDEO_EXTENSIONS = frozenset({*CONTAINERS, *_READ_ONLY_EXTENSIONS.split()})
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,24 @@ class JobFiles:
     """Where the clean video goes, or the clean image."""
     subtitles: Path | None
     split_languages: bool = False
+    matte: Path | None = None
+    subfolder: Path = Path()
+    """That the input lies in, within the folder that was named."""
+
+    @property
+    def main_output(self) -> Path:
+        output = self.video or self.subtitles
+        assert output
+        return output
+
+    @property
+    def videos(self) -> dict[Shows, Path]:
+        wanted: dict[Shows, Path | None] = {"video": self.video, "matte": self.matte}
+        return {shows: path for shows, path in wanted.items() if path}
+
+    def absolute(self) -> JobFiles:
+        video, subtitles, matte = (path and path.absolute() for path in (self.video, self.subtitles, self.matte))
+        return replace(self, input=self.input.absolute(), video=video, subtitles=subtitles, matte=matte)
 
     def subtitles_in(self, language: str) -> Path:
         assert self.subtitles
@@ -57,26 +76,26 @@ class JobFiles:
 
     @property
     def possible_outputs(self) -> list[Path]:
-        return self.possible_subtitles + ([self.video] if self.video else []) + self.earlier_pictures
+        return [*self.possible_subtitles, *self.videos.values(), *self.earlier_pictures]
 
     @property
-    def is_finished(self) -> bool:
+    def has_outputs(self) -> bool:
         has_subtitles = not self.subtitles or any(map(os.path.isfile, self.possible_subtitles))
-        return has_subtitles and (not self.video or os.path.isfile(self.video))  # noqa: PTH113 - never raises
-
-
-def is_batch(inputs: Sequence[PathLike]) -> bool:
-    return len(inputs) > 1 or os.path.isdir(inputs[0])  # noqa: PTH112 - never raises
+        return has_subtitles and all(map(os.path.isfile, self.videos.values()))
 
 
 def list_jobs(
-    inputs: Sequence[PathLike], output: PathLike | None, subtitles: PathLike | None, options: RunOptions
+    inputs: Sequence[PathLike],
+    output: PathLike | None,
+    subtitles: PathLike | None,
+    options: RunOptions,
+    matte: PathLike | None = None,
+    recursive: bool = False,
+    warn: Callable[[str], None] = lambda text: None,
 ) -> list[JobFiles]:
     """Makes the output folders, if any were named."""
-    batch = is_batch(inputs)
-    paths = _batch_inputs(inputs) if batch else [Path(inputs[0])]
-    if options.replacement and len(paths) > 1:
-        raise UsageError(f"{options.replacement.path}: --replace times its cues to one input; run each on its own")
+    batch, named_folders = is_batch(inputs), [Path(name) for name in (output, subtitles) if name is not None]
+    paths = batch_inputs(inputs, recursive, named_folders) if batch else {Path(inputs[0]): Path()}
     if options.saved and len(paths) > 1:
         raise UsageError(f"{options.saved.path}: a plan is for one input; run each on its own")
     folder = _as_folder(output, batch)
@@ -95,59 +114,43 @@ def list_jobs(
         subtitle_file = Path(subtitles)
         _check_extension(subtitle_file, FORMATS.keys(), "subtitle")
 
-    jobs, namesakes = [], Counter((subtitle_folder or folder or path.parent, path.stem) for path in paths)
-    for path in paths:
+    if matte is not None and not options.stream.clean:
+        raise UsageError(f"{matte}: --no-video changes no pixel, so there is no matte; leave out one or the other")
+
+    homes = {path: folder / subfolder if folder else path.parent for path, subfolder in paths.items()}
+    text_homes = {path: subtitle_folder / paths[path] for path in paths} if subtitle_folder else homes
+    jobs, namesakes = [], Counter((text_homes[path], path.stem) for path in paths)
+    for path, subfolder in paths.items():
         container = path.suffix if path.suffix.lower() in CONTAINERS or is_image(path) else ".mkv"
         named = output is not None and not folder
-        video = Path(output or "") if named else (folder or path.parent) / f"{path.stem}.clean{container}"
+        video = Path(output or "") if named else homes[path] / f"{path.stem}.clean{container}"
         # A video's thumbnail often has its name, and must not take its subtitle file.
-        shares_name = is_image(path) and namesakes[subtitle_folder or video.parent, path.stem] > 1
+        shares_name = is_image(path) and namesakes[text_homes[path], path.stem] > 1
         name = video.name if shares_name else video.stem
-        text = subtitle_file or (subtitle_folder or video.parent) / (name + extension)
-        wanted = options.stream
-        jobs.append(
-            JobFiles(path, video if wanted.clean else None, text if wanted.read else None, options.split_languages)
-        )
+        text = subtitle_file or (text_homes[path] if subtitle_folder else video.parent) / (name + extension)
+        outputs = video if options.stream.clean else None, text if options.stream.read else None
+        grey = None if matte is None else _matte_file(matte, path, video.with_name(name))
+        jobs.append(JobFiles(path, *outputs, options.split_languages, grey, subfolder))
     _check_collisions(jobs)
-    if options.replacement:
-        _check_spared(options.replacement.path, jobs[0])
     if options.saved and identity(options.saved.path) in map(identity, jobs[0].possible_outputs):
         raise UsageError(f"{options.saved.path}: is the plan, which is never written to; name another output")
-    for needed in filter(None, (folder, subtitle_folder)):
+    for needed in {*(homes.values() if folder else ()), *(text_homes.values() if subtitle_folder else ())}:
         try:
             needed.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise UsageError(f"{needed}: the folder cannot be made: {error.strerror}") from error
+    if batch and not recursive and (others := passed_over(inputs, named_folders)):
+        more = f" and {len(others) - 1} more" * (len(others) > 1)
+        warn(f"passed over the subfolder {others[0]}{more}; --recursive takes in subfolders")
     return jobs
 
 
-def identity(path: Path) -> object:
-    """Equal for two names of one file, be it through links or letter case."""
-    try:
-        status = path.stat()
-    except OSError:
-        return os.path.normcase(os.path.realpath(path))
-    return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(path)
-
-
-def _batch_inputs(inputs: Sequence[PathLike]) -> list[Path]:
-    found: dict[object, Path] = {}
-    for given in map(Path, inputs):
-        for path in media_in(given) if is_batch([given]) else [given]:
-            if not path.stem.endswith((".clean", ".preview") if is_image(path) else ".clean"):
-                found.setdefault(identity(path), path)
-    if not found:
-        raise UsageError(f"{', '.join(map(str, inputs))}: no videos found, nor images, other than earlier outputs")
-    return list(found.values())
-
-
-def media_in(folder: Path) -> list[Path]:
-    try:
-        visible = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
-        media = [path for path in visible if path.suffix.lower() in VIDEO_EXTENSIONS or is_image(path)]
-        return [path for path in media if not path.is_dir()]
-    except OSError as error:
-        raise UsageError(f"{folder}: cannot be read: {error.strerror}") from error
+def _matte_file(name: PathLike, source: Path, stem: Path) -> Path:
+    """`name` may be just a format; `stem` is the clean video's path without its extension."""
+    if (bare := "." + str(name).lower().removeprefix(".")) in (*MATTE_ENCODINGS, ".png"):
+        name = f"{stem}.matte{'.png' if is_image(source) else bare}"
+    _check_extension(Path(name), [".png"] if is_image(source) else MATTE_ENCODINGS, "matte")
+    return Path(name)
 
 
 def _as_folder(name: PathLike | None, batch: bool) -> Path | None:
@@ -166,16 +169,12 @@ def _check_extension(path: Path, known: Collection[str], kind: str) -> None:
         raise UsageError(f"{path}: {path.suffix} is not a {kind} format that can be written; use {', '.join(known)}")
 
 
-def _check_spared(cues: Path, job: JobFiles) -> None:
-    """Editing NAME.clean.srt and passing it back is the obvious way to use --replace."""
-    if identity(cues) in map(identity, job.possible_outputs):
-        raise UsageError(f"{cues}: would be replaced by the subtitles that are read; add --no-subtitles, or -s FILE")
-
-
 def _check_collisions(jobs: Sequence[JobFiles]) -> None:
     inputs = {identity(job.input) for job in jobs}
     writers: dict[object, JobFiles] = {}
     for job in jobs:
+        if job.matte and job.video and identity(job.matte) == identity(job.video):
+            raise UsageError(f"{job.matte}: is named for both the video and its matte; give each a name of its own")
         for path in job.possible_outputs:
             if (key := identity(path)) in inputs:
                 raise UsageError(f"{path}: is an input, and inputs are never written to; name another output")

@@ -20,14 +20,15 @@ from unburn.media.spans import Span, clock
 from unburn.media.stills import Still, is_image
 from unburn.media.transcode import awaited
 from unburn.networks.interface import Backend
+from unburn.pipeline.decide.verdicts import decide
 from unburn.pipeline.options import StreamOptions
 from unburn.pipeline.plan.overlays import Plan
 from unburn.pipeline.renderer import Renderer
 
 from .analysis import analyse_span
 from .images import StillFrame
+from .inputs import identity
 from .options import RunOptions
-from .paths import identity
 from .staging import Staging, refuse_existing
 from .thumbnails import scaled, thumbnail
 
@@ -80,7 +81,8 @@ def samples(source: Source | Still, options: StreamOptions, backend: Backend, si
         return [_sample_still(source, RunOptions(options), backend, side)]
     stretches = _stretches(video_span(source, Span()))
     plans = [
-        analyse_span(source.path, RunOptions(options), backend, span, span, lambda _: None)[0] for span in stretches
+        decide(analyse_span(source.path, RunOptions(options), backend, span, span, lambda _: None)[0], options.wishes)
+        for span in stretches
     ]
     places = [(plan, time) for plan in plans for time in _erased_times(plan)] or [
         (plan, time) for plan in plans if plan.span.end > plan.span.start for time in spread(plan.span, _STRETCHES)

@@ -8,7 +8,7 @@ from pathlib import Path
 from unburn.cues.cue import Cue
 from unburn.cues.formats import UNREAD
 from unburn.media.spans import Span, listed
-from unburn.pipeline.plan.overlays import Overlay
+from unburn.pipeline.plan.overlays import Overlay, Plan
 
 _SURE = 0.75
 
@@ -36,6 +36,11 @@ class Result:
     residue: tuple[Span, ...] = ()
     """Where text is left in spite of a second try, in the input's time."""
     unread_pictures: tuple[Path, ...] = field(default=(), repr=False)
+    matte: Path | None = None
+    plan: Plan = field(default=Plan(), repr=False)
+    """That was obeyed."""
+    size: tuple[int, int] = (0, 0)
+    """Of the pictures, as they are stored."""
 
     @property
     def fps(self) -> float:

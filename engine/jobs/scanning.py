@@ -21,14 +21,15 @@ from unburn.pipeline.plan.overlays import Overlay, Plan
 from unburn.pipeline.plan.sheet import as_html
 from unburn.pipeline.transcribe.cues import showing_within
 
-from .analysis import analyse
 from .images import StillFrame, check_picture
+from .inputs import identity
 from .options import RunOptions
-from .paths import JobFiles, identity
-from .progress import OnProgress, meter
+from .parts.store import PartStore
+from .paths import JobFiles
+from .progress import OnProgress, Progress, meter
 from .staging import Staging, refuse_existing
 from .thumbnails import clearest, pictures_at, scaled, thumbnail
-from .videos import check_request, reported
+from .videos import Say, check_request, reported, work_here
 
 _THUMBNAIL_SIDE = 400
 _JPEG = cv2.IMWRITE_JPEG_QUALITY, 70
@@ -46,7 +47,12 @@ class Scan:
 
 
 def scan_file(
-    path: Path, output: Path | None, options: RunOptions, load_backend: Callable[[], Backend], progress: OnProgress
+    path: Path,
+    output: Path | None,
+    options: RunOptions,
+    load_backend: Callable[[], Backend],
+    progress: OnProgress,
+    say: Say = lambda text: None,
 ) -> Scan:
     began, output = time.perf_counter(), output or path.parent / f"{path.stem}.plan.json"
     if output.suffix.lower() != ".json":
@@ -54,14 +60,18 @@ def scan_file(
     sheet = output.with_suffix(".html")
     if path.exists() and not path.is_file():
         raise UsageError(f"{path}: a scan needs a regular file, not a folder or a pipe")
-    with reported(JobFiles(path, None, output)), Staging(options.overwrite) as staging:
+    with reported(job := JobFiles(path, None, output)), Staging(options.overwrite) as staging:
         drafts = {destination: staging.draft(destination) for destination in (sheet, output)}
         for destination in drafts:
             if identity(destination) == identity(path):
                 raise UsageError(f"{destination}: is the input, which is never written to; name another output")
             refuse_existing(destination, options.overwrite)
-        scanner = _scan_image if is_image(path) else _scan_video
-        plan, size, pictures = scanner(path, options, load_backend, progress)
+        with PartStore.of(job).kept_on_failure(say):
+            plan, size, pictures = (
+                _scan_image(path, options, load_backend)
+                if is_image(path)
+                else _scan_video(job, options, load_backend, progress, say)
+            )
         drafts[output].write_bytes(as_json(plan, Subject(path.name, fingerprint(path), *size)).encode())
         drafts[sheet].write_bytes(as_html(plan, path.name, output.name, pictures).encode(errors="replace"))
         staging.publish(drafts)
@@ -71,7 +81,7 @@ def scan_file(
 _Scanned = tuple[Plan, tuple[int, int], list[bytes]]
 
 
-def _scan_image(path: Path, options: RunOptions, load_backend: Callable[[], Backend], _: OnProgress) -> _Scanned:
+def _scan_image(path: Path, options: RunOptions, load_backend: Callable[[], Backend]) -> _Scanned:
     rgb = Still(path).rgb
     size = rgb.shape[1], rgb.shape[0]
     check_picture(path, size, options)
@@ -80,12 +90,17 @@ def _scan_image(path: Path, options: RunOptions, load_backend: Callable[[], Back
     return plan, size, [_jpeg(small)] * len(plan.overlays)
 
 
-def _scan_video(path: Path, options: RunOptions, load_backend: Callable[[], Backend], progress: OnProgress) -> _Scanned:
-    with Source(path) as source:
+def _scan_video(
+    job: JobFiles, options: RunOptions, load_backend: Callable[[], Backend], progress: OnProgress, say: Say
+) -> _Scanned:
+    def analysed(now: Progress) -> None:
+        if progress:
+            progress(Progress(0, now.fraction and now.fraction * _SHARE_BEFORE_THUMBNAILS))
+
+    with Source(path := job.input) as source:
         check_request(source, None, options)
         backend, span = load_backend(), video_span(source, options.span)
-        plan, account = analyse(path, options, backend, meter(progress, span, 0, _SHARE_BEFORE_THUMBNAILS))
-        account.check_frames(path)
+        plan, account = work_here(job, options, backend, analysed, say, source, {})
         seen = Span(account.first_time, account.last_time)
         plan = replace(plan, overlays=tuple(showing_within(plan.overlays, options.span)), span=options.span)
     times = [min(max(clearest(overlay), seen.start), seen.end) for overlay in plan.overlays]

@@ -17,8 +17,6 @@ from .spans import Span
 
 _LEAD_IN_SECONDS = 8.0
 """Longer than nearly every cue, so that the picture behind the one at the cut has been seen."""
-_CADENCE_FRAMES = 30
-"""A stream does some work only on every n-th frame; starting on a multiple keeps a part in step with a whole run."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +24,7 @@ class Part:
     """By default, all from `lead_in` on."""
 
     lead_in: float
-    """From this time to `start`, frames are cleaned only to build up the stream's memory."""
+    """The earliest time from which frames before `start` may be cleaned, to build up a memory."""
     start: float = -math.inf
     end: float = math.inf
     frames: int | None = None
@@ -57,9 +55,9 @@ def cut(path: Path, span: Span, count: Callable[[float], int], unbroken: Iterabl
         starts = _starts(index, count(times[-1] - times[0]), unbroken)
         parts = [Part(span.start, end=times[starts[0]])] if starts else whole
         for first, following in pairwise([*starts, len(times)]):
-            lead = bisect.bisect_left(times, times[first] - _LEAD_IN_SECONDS) // _CADENCE_FRAMES * _CADENCE_FRAMES
+            lead = bisect.bisect_left(times, times[first] - _LEAD_IN_SECONDS)
             lead_in = times[lead] if lead else span.start
-            if lead and not _can_seek(source, lead_in, index):
+            if lead and not (_can_seek(source, lead_in, index) and _can_seek(source, times[first], index)):
                 return whole
             end = times[following] if following < len(times) else math.inf
             parts.append(Part(lead_in, times[first], end, following - first, times[following - 1]))
@@ -102,7 +100,7 @@ def _starts(index: _Index, count: int, unbroken: Iterable[Span]) -> list[int]:
 
 def _can_seek(source: Source, time: float, index: _Index) -> bool:
     """After a jump of the recording's clock, a seek finds another packet, or the right one with another time."""
-    skip_to(source, time)
+    source.seek(time)
     packet = next((packet for packet in _video_packets(source) if packet.is_keyframe), None)
     found = None if packet is None else source.time_of(packet)
     return packet is not None and found is not None and found <= time and index.keyframes.get(found, -1) == packet.pos

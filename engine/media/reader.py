@@ -153,7 +153,7 @@ def read(source: Source, decoder: Decoder, span: Span, carried: Collection[int])
     reader.drop()
 
 
-def skip_to(source: Source, time: float) -> None:
-    """Save `read` most of the way to `time`."""
+def skip_to(source: Source, time: float, margin: float = INTERLEAVE_SECONDS) -> None:
+    """Save `read` most of the way to `time`. The `margin` is for other streams than the video."""
     if source.seekable and time > INTERLEAVE_SECONDS:
-        source.seek(time - INTERLEAVE_SECONDS)
+        source.seek(time - margin)

@@ -57,7 +57,10 @@ class Sink:
         source: Source,
         span: Span,
         add_video: Callable[[OutputContainer], VideoStream],
+        alone: bool = False,
     ) -> None:
+        """A video that is `alone` takes none of the input's other streams along."""
+        self._alone = alone
         self.notes: list[str] = []
         self._kind, self._source, self._span = kind, source, span
         self._shift = clock_shift(source, kind, span)
@@ -126,6 +129,8 @@ class Sink:
                 if codec_name(video) == "hevc" and kind.muxer in ("mp4", "mov"):
                     video.codec_context.codec_tag = "hvc1"  # Apple's players refuse FFmpeg's default, hev1.
                 self._video = _Lane(video)
+            elif self._alone:
+                continue
             elif track := add_track(container, kind, source, stream, self._span == Span(), self.notes):
                 self._tracks[stream.index] = track
                 self._lanes[track.stream.index] = _Lane(track.stream)

@@ -54,6 +54,11 @@ def open_backend(
     if runner != "auto" and runner not in GPU_RUNNERS:
         raise UsageError(f"Unknown runner {runner!r}: choose auto, {', '.join(GPU_RUNNERS)}")
     files = Models.open(models, reader)
+    weights = (path for model in map(files.file, SIGNATURES) for path in sorted(model.parent.glob(f"{model.stem}.*")))
+    return replace(_open_device(device, ordinal, precision, files, runner), weights=tuple(weights))
+
+
+def _open_device(device: str, ordinal: int | None, precision: str, files: Models, runner: str) -> Backend:
     quantised = [name for name in SIGNATURES if precision == "int8" and not files.is_ppocr(name)]
     ranges = {name: Ranges.of(files.file(name)) for name in quantised}
     why = "as asked"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, Protocol
 
 import numpy as np
@@ -98,3 +99,5 @@ class Backend:
     batches: BatchCounts = field(default_factory=dict)
     """For each network whose calls are gathered across streams, how many batches of each size have run. Such a call
     meets other threads, so it cannot be part of a stream's `Kernels.replayable`."""
+    weights: tuple[Path, ...] = ()
+    """The networks' files, and those named after them, such as their INT8 ranges."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -88,6 +89,10 @@ class MaskImage:
             self._mask = bright[..., 3]  # Painted on a transparent layer, in whatever colour.
         if not self._mask.any() or self._mask.all():
             raise UsageError(f"{path}: the mask is all one tone; paint it white where to erase and black elsewhere")
+
+    def __repr__(self) -> str:
+        """Equal for equal masks, wherever their files are."""
+        return f"MaskImage({self._mask.shape}, {hashlib.sha256(self._mask.tobytes()).hexdigest()}, {self.span})"
 
     def mask(self, picture: Box) -> np.ndarray:
         size = picture.width, picture.height

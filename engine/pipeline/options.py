@@ -31,6 +31,8 @@ class StreamOptions:
     prompt: bool = False
     """Give each cue as soon as it ends, not in order of the starts, and keep `Stream.showing` up to date."""
     effort: Effort = "standard"
+    masks: bool = False
+    """Note in `Renderer.last_changes` what was changed."""
 
     def check_areas(self, picture: Box) -> None:
         """Raises `UsageError` if one covers none of the upright picture."""

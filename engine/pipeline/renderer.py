@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import takewhile
 from typing import TYPE_CHECKING, Generic, TypeVar, cast
 
@@ -14,9 +15,11 @@ from unburn.kernels.picture import Picture
 from unburn.media.spans import Places
 from unburn.networks.interface import Backend
 
+from .changes import WatchedFrame
 from .erase.eraser import Eraser
 from .frame import Frame, Slot
 from .options import StreamOptions
+from .plan.mask import Mask
 from .plan.overlays import Plan
 from .plan.timeline import Timeline
 
@@ -60,6 +63,8 @@ class Renderer(Generic[FrameT]):
         self.last_holes: list[Callable[[], np.ndarray] | None] = []
         """For each frame last given back, a call that gives the mask of what was erased from it, if anything was."""
         self.last_slots: list[Slot] = []
+        self.last_changes: dict[float, Mask] = {}
+        """By the times of the frames last given back, if the options ask for `masks`."""
         self.residue = Places()
         """When text was left in spite of the check."""
 
@@ -79,7 +84,7 @@ class Renderer(Generic[FrameT]):
         return len(self._slots) >= self.delay_for(picture) or (bool(self._slots) and _form(picture) != self._form)
 
     def push(self, frame: FrameT) -> list[FrameT]:
-        self.last_holes, self.last_slots, done = [], [], []
+        self.last_holes, self.last_slots, self.last_changes, done = [], [], {}, []
         if _form(frame.picture) != self._form:
             done = self._drain()
             self._begin(frame.picture)
@@ -90,7 +95,7 @@ class Renderer(Generic[FrameT]):
 
     def finish(self, end_time: float) -> list[FrameT]:
         """The frames still held."""
-        self.last_holes, self.last_slots = [], []
+        self.last_holes, self.last_slots, self.last_changes = [], [], {}
         return self._drain()
 
     def _slot(self, frame: Frame) -> Slot:
@@ -114,6 +119,9 @@ class Renderer(Generic[FrameT]):
         plan = self._timeline.plan
         # Of later frames than the plan knows, it cannot tell whether they are free of text.
         slot, ahead = self._slots.popleft(), list(takewhile(lambda slot: slot.frame.time < plan.span.end, self._slots))
+        frame = slot.frame
+        if self._options.masks:
+            slot = replace(slot, frame=WatchedFrame(frame, self.kernels))
         if self._letterer:
             self._letterer.prepare(slot, ahead)
         if self._eraser:
@@ -122,4 +130,6 @@ class Renderer(Generic[FrameT]):
             self._letterer.press(slot.frame)
         self.last_holes.append(self._eraser.holes.later_mask() if self._eraser else None)
         self.last_slots.append(slot)
-        return cast(FrameT, slot.frame)
+        if isinstance(slot.frame, WatchedFrame):
+            self.last_changes[frame.time] = slot.frame.changes()
+        return cast(FrameT, frame)

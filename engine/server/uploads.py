@@ -10,7 +10,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from unburn.jobs.paths import VIDEO_EXTENSIONS
+from unburn.jobs.inputs import VIDEO_EXTENSIONS
 from unburn.jobs.thumbnails import shown_size
 from unburn.media.source import Source
 from unburn.media.stills import IMAGE_FORMATS, Still, is_image

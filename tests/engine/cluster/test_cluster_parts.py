@@ -13,10 +13,11 @@ from support import clips
 import unburn
 from unburn import UnburnError, UsageError
 from unburn.cluster.batch import Batch
-from unburn.cluster.tasks import EngineChoice, Workbench, part_count, scan_part
+from unburn.cluster.workers import EngineChoice
+from unburn.jobs.files import run_file
 from unburn.jobs.options import RunOptions, load_replacement
+from unburn.jobs.parts.tasks import part_count, scan_part
 from unburn.jobs.paths import list_jobs
-from unburn.jobs.videos import run_job
 from unburn.media.containers import Encoding
 from unburn.media.cuts import cut
 from unburn.media.spans import Span
@@ -41,7 +42,7 @@ class ThreadWorkers:
         self._thread.submit(self._run, task)
 
     def _run(self, task):
-        is_scan = task.work.func is scan_part
+        is_scan = task.work.args[-1].func is scan_part
         try:
             if self.fails_on and self.fails_on in task.title and not is_scan:
                 raise UnburnError("stopped")
@@ -54,19 +55,19 @@ class ThreadWorkers:
 
 @pytest.fixture(scope="module")
 def bench():
-    return Workbench(EngineChoice("cpu"))
+    return EngineChoice("cpu").workbench()
 
 
 def in_parts(workers, path, output, options, length=6):
     (job,) = list_jobs([path], output, None, options)
-    with Batch(workers, [job], options, lambda text: None, length) as batch:
+    with Batch(workers, {job: options}, lambda text: None, length) as batch:
         return batch.finish(job)
 
 
 def both_ways(bench, path, suffix, options):
     """The results of a single run and of one in parts, and how many parts were made."""
     (job,) = list_jobs([path], path.with_name(f"single{suffix}"), None, options)
-    single, workers = run_job(job, options, lambda: bench.engine.backend, None), ThreadWorkers(bench)
+    single, workers = run_file(job, options, lambda: bench.backend, None), ThreadWorkers(bench)
     whole = in_parts(workers, path, path.with_name(f"joined{suffix}"), options)
     assert (whole.frames, whole.cues, whole.warnings) == (single.frames, single.cues, single.warnings)
     assert clips.times(whole.video) == clips.times(single.video)
@@ -239,10 +240,10 @@ def test_a_workers_kind_follows_its_weights(bench, tmp_path):
     from unburn.networks.models import SHIPPED
 
     models = shutil.copytree(SHIPPED, tmp_path / "models")
-    assert Workbench(EngineChoice("cpu", models=models)).kind == bench.kind
+    assert EngineChoice("cpu", models=models).workbench().kind == bench.kind
     with (models / "restorer.int8.json").open("a") as ranges:
         ranges.write("\n")
-    assert Workbench(EngineChoice("cpu", models=models)).kind != bench.kind
+    assert EngineChoice("cpu", models=models).workbench().kind != bench.kind
 
 
 def test_a_bad_file_fails_alone_and_before_any_work(bench, tmp_path):
@@ -252,7 +253,7 @@ def test_a_bad_file_fails_alone_and_before_any_work(bench, tmp_path):
     (tmp_path / "c.clean.srt").write_text("mine")
     options, workers = RunOptions(StreamOptions(clean=False)), ThreadWorkers(bench)
     bad, good, taken = jobs = list_jobs([tmp_path], None, None, options)
-    with Batch(workers, jobs, options, print) as batch:
+    with Batch(workers, dict.fromkeys(jobs, options), print) as batch:
         with pytest.raises(UsageError, match=r"a\.mp4: not a video"):
             batch.finish(bad)
         assert batch.finish(good).frames == 7
@@ -262,11 +263,11 @@ def test_a_bad_file_fails_alone_and_before_any_work(bench, tmp_path):
     assert clips.names(tmp_path) == ["a.mp4", "b.clean.srt", "b.mp4", "c.clean.srt", "c.mp4"]
 
 
-def test_parts_obey_an_edited_plan_and_scan_nothing(bench, tmp_path):
+def test_parts_obey_an_edited_plan_and_scan_nothing(bench, engine, tmp_path):
     cues = [(1, 7, "One more word"), (9, 16, "Across the seam"), (18, 23, "And on we go")]
     drawn = clips.make_subtitled(tmp_path / "drawn.mp4", cues, range(0, 3000, 125), size=(288, 160))
     clips.ffmpeg("-i", drawn, *f"{clips.X264} -crf 14 -g 4 -sc_threshold 0 -r 8".split(), path := tmp_path / "a.mp4")
-    plan = unburn.scan(path, engine=bench.engine).plan
+    plan = unburn.scan(path, engine=engine).plan
     plan.write_text(plan.read_text().replace('"erase"', '"keep"', 1))
     workers = ThreadWorkers(bench)
     result = in_parts(workers, path, None, replace(LOSSLESS, saved=read_plan(plan)), 1.5)
@@ -277,7 +278,7 @@ def test_parts_obey_an_edited_plan_and_scan_nothing(bench, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("seconds", "workers", "parts"), [(79, 8, 1), (200, 8, 5), (600, 1, 2), (600, 8, 8), (7200, 7, 28)]
+    ("seconds", "workers", "parts"), [(39, 8, 1), (100, 8, 5), (600, 1, 12), (600, 8, 16), (7200, 7, 147)]
 )
 def test_parts_keep_all_workers_busy_but_are_not_too_short(seconds, workers, parts):
     assert part_count(seconds, workers, None) == parts
@@ -285,7 +286,7 @@ def test_parts_keep_all_workers_busy_but_are_not_too_short(seconds, workers, par
 
 def test_parts_from_a_gpus_codecs_join_as_well(gpu, tmp_path):
     path = clips.make(tmp_path / "a.mp4", f"{clips.X264} -g 4", size="256x160", seconds=0.48)
-    workers = ThreadWorkers(Workbench(EngineChoice("cuda")))
+    workers = ThreadWorkers(EngineChoice("cuda").workbench())
     result = in_parts(workers, path, None, RunOptions(encoding=Encoding(quality=12)), 0.16)
     assert (len(workers.done), result.device, result.decoder) == (3, "cuda:0", "h264_nvdec")
     assert clips.times(result.video) == clips.times(path)

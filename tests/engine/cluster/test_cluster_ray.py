@@ -118,7 +118,7 @@ def test_two_nodes_give_what_a_single_run_gives_though_one_dies_in_mid_job(film,
         status, (summary,) = run.end()
 
     assert status == 0, run.messages
-    assert "3 parts" in run.messages and "was lost; trying again" in run.messages
+    assert "of 3" in run.messages and "was lost; trying again" in run.messages
     assert (summary["frames"], summary["cues"], summary["warnings"]) == (288, 4, [])
     assert clips.names(tmp_path / "out") == ["a.clean.mp4", "a.clean.srt"]
     video = tmp_path / "out" / "a.clean.mp4"

@@ -176,16 +176,16 @@ def start(folder, *arguments, **options):
 
 
 @posix_only
-@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+@pytest.mark.parametrize(("number", "status"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGHUP", 129)])
 def test_a_signal_leaves_no_half_file_and_the_old_output_whole(tmp_path, number, status):
     short = clips.make(tmp_path / "short.mp4", pattern=NOISE)
-    clips.ffmpeg("-stream_loop", "300", "-i", short, "-c", "copy", tmp_path / "in.mp4")
+    clips.ffmpeg("-stream_loop", "90", "-i", short, "-c", "copy", tmp_path / "in.mp4")
     (tmp_path / "in.clean.mp4").write_text("the old output")
     before = snapshot(tmp_path)
     with start(tmp_path, "in.mp4", "--overwrite", "--lossless") as process:
-        while process.poll() is None and not any(path.stat().st_size for path in tmp_path.glob(".*")):
+        while process.poll() is None and not any(path.stat().st_size for path in tmp_path.glob(".*/*.part")):
             time.sleep(0.02)
-        process.send_signal(number)
+        process.send_signal(getattr(signal, number))
         (line,) = process.communicate()[1].splitlines()
     assert process.returncode == status and "unfinished outputs were removed" in line
     assert snapshot(tmp_path) == before

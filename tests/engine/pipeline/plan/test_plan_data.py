@@ -1,6 +1,5 @@
-"""Random plans, without video: through JSON and back, and cut into parts and joined."""
+"""Random plans, without video, through JSON and back."""
 
-from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from random import Random
@@ -13,10 +12,9 @@ from unburn.pipeline.areas import Region
 from unburn.pipeline.plan.file import Subject, as_json, parse_plan
 from unburn.pipeline.plan.mask import Mask
 from unburn.pipeline.plan.overlays import KINDS, Look, OverlayLine, Plan
-from unburn.pipeline.plan.seams import joined_plans
 
 PICTURE = Box(0, 0, 384, 216)
-STEP, CONTEXT = 0.25, 15
+STEP = 0.25
 TEXTS = "", "Plain", 'He said "no" \\ {x}', "我们\u2028明天见", "</q>\t--> 😀"
 
 
@@ -49,26 +47,6 @@ def order(overlay):
     return overlay.span.start, overlay.box.top
 
 
-def seen(plan, span):
-    """What an analysis of `span` alone would give."""
-
-    def clipped(entry):
-        return replace(entry, span=entry.span & span)
-
-    def within(entries):
-        return [clipped(entry) for entry in entries if entry.span.overlap(span) > 0]
-
-    overlays = (
-        replace(overlay, lines=tuple(replace(line, looks=tuple(within(line.looks))) for line in overlay.lines))
-        for overlay in within(plan.overlays)
-    )
-    return Plan(tuple(overlays), tuple(filter(span.holds, plan.shots)), span, plan.keep)
-
-
-def masks_over_time(overlay):
-    return [[look.mask for look in line.looks for _ in np.arange(*look.span, STEP)] for line in overlay.lines]
-
-
 @pytest.mark.parametrize("seed", range(5))
 def test_a_plan_comes_back_from_json_as_it_was(seed):
     plan, subject = random_plan(Random(seed), 60), Subject('a "b".mp4', "0f", *PICTURE[2:])
@@ -81,33 +59,3 @@ def test_an_overlays_area_is_an_option_that_covers_all_of_it(seed):
         region = Region(overlay.area)
         assert region.span == overlay.span
         assert all(look.mask.extent & PICTURE == look.mask.extent & region.box(PICTURE) for look in overlay.looks)
-
-
-@pytest.mark.parametrize("seed", range(15))
-def test_overlays_are_whole_wherever_the_seams_fall(seed):
-    chance = Random(seed)
-    seconds = chance.choice((40, 200, 1500))
-    plan, seams = random_plan(chance, seconds), sorted(chance.sample(range(1, seconds), 3))
-    parts = (Span(max(0, a - CONTEXT), min(seconds, b + CONTEXT)) for a, b in pairwise([0, *seams, seconds]))
-    joined = joined_plans([seen(plan, part) for part in parts], seams)
-    assert replace(joined, overlays=()) == replace(plan, overlays=())
-    overlays = sorted(joined.overlays, key=order)
-    assert [replace(one, lines=()) for one in overlays] == [replace(one, lines=()) for one in plan.overlays]
-    assert list(map(masks_over_time, overlays)) == list(map(masks_over_time, plan.overlays))
-
-
-@pytest.mark.parametrize("ends", [(20, 20.25), (20.25, 20)])
-def test_parts_that_differ_by_a_frame_at_a_seam_give_one_overlay(ends):
-    plans = [
-        Plan(
-            (
-                Overlay(
-                    Span(18, end), (random_line(Random(0), Span(18, end), 170),), PICTURE[2:], KINDS[0], "erase", ""
-                ),
-            ),
-            (),
-            span,
-        )
-        for end, span in zip(ends, (Span(0, 35), Span(5, 60)), strict=True)
-    ]
-    assert [overlay.span for overlay in joined_plans(plans, [20]).overlays] == [Span(18, 20.25)]

@@ -1,58 +1,47 @@
 """A file's finished parts, in a hidden folder beside its output.
 
 `plan.json` tells how the file is cut. A part is a ZIP file, for the sake of its checksums, that holds `part.json` and
-`video`: each packet as a `_PACKET` record followed by its bytes. A part's scan is such a file too, with
-`overlays.json`, its plan, in place of the video.
+`video`: each packet as a `_PACKET` record followed by its bytes. A part's matte is such a file too, and so is its
+scan, which has `evidence.json` in place of the video.
 """
 
 from __future__ import annotations
 
 import json
-import os
-import pickle
+import secrets
 import shutil
 import struct
 import zipfile
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Literal
 
 import av
 from av.container import OutputContainer
 from av.video.stream import VideoStream
 
-from unburn.cues.cue import Cue, Line
-from unburn.errors import UsageError
-from unburn.jobs.account import Account
-from unburn.jobs.options import RunOptions
-from unburn.jobs.paths import JobFiles
-from unburn.jobs.staging import Staging
 from unburn.kernels.cache import write_whole
-from unburn.kernels.picture import Box
 from unburn.media.containers import Container
 from unburn.media.cuts import Part
-from unburn.media.source import digest, fingerprint
-from unburn.media.spans import Span
+from unburn.media.source import digest
 from unburn.media.tags import scratch_container
-from unburn.pipeline.plan.file import Subject, as_json, parse_plan
-from unburn.pipeline.plan.overlays import Plan
+from unburn.pipeline.analyse.evidence import Evidence
 
+from ..account import Account
+from ..paths import JobFiles, Shows
+from ..staging import hidden_beside
+from .records import converter
+
+Content = Shows | Literal["scan"]
 VERSION = 1
 _PACKET = struct.Struct("<qqq?I")
 """`pts`, `dts` and duration in the input's time base, whether it is a keyframe, and its size."""
-_OVERLAYS = "overlays.json"
-_UNUSABLE = (UsageError, OSError, EOFError, ValueError, KeyError, TypeError, NotImplementedError, zipfile.BadZipFile)
-
-
-def request_key(job: JobFiles, options: RunOptions) -> str:
-    """Of the input, a font, and the options that shape a part."""
-    shaping = replace(options, overwrite=False, split_languages=False, subtitle_track=False)
-    files = [job.input, *([options.replacement.font] if options.replacement and options.replacement.font else [])]
-    states = [(fingerprint(path), path.stat().st_mtime_ns) for path in files]
-    return digest(repr(states).encode(), pickle.dumps(shaping, 5))
+_EVIDENCE = "evidence.json"
+_UNUSABLE = (OSError, EOFError, ValueError, KeyError, TypeError, NotImplementedError, zipfile.BadZipFile)
 
 
 @dataclass(frozen=True)
@@ -75,7 +64,7 @@ class Finished:
     account: Account
     headers: bytes
     """The encoder's sequence headers, where the container keeps them apart from the packets."""
-    plan: Plan | None = None
+    evidence: Evidence | None = None
     """Of a scan."""
 
 
@@ -109,10 +98,10 @@ class PartWriter:
             duration = self._durations.pop(packet.pts, packet.duration or 0)
             self._video.write(_PACKET.pack(packet.pts, dts, duration, packet.is_keyframe, packet.size) + bytes(packet))
 
-    def finish(self, account: Account, plan: Plan | None = None) -> None:
+    def finish(self, account: Account, evidence: Evidence | None = None) -> None:
         record = {"key": self._key, "headers": self._headers.hex(), "passage": asdict(account)}
-        if plan:
-            self._archive.writestr(_OVERLAYS, as_json(plan, Subject("", "", *account.size)))
+        if evidence:
+            self._archive.writestr(_EVIDENCE, _encoded(converter().unstructure(evidence)), zipfile.ZIP_DEFLATED, 1)
         self._archive.writestr("part.json", _encoded(record))
 
 
@@ -122,9 +111,7 @@ class PartStore:
 
     @classmethod
     def of(cls, job: JobFiles) -> PartStore:
-        output = job.video or job.subtitles
-        assert output
-        return cls(output.absolute().with_name(f".unburn-parts-{digest(os.fsencode(output.name))[:12]}"))
+        return cls(hidden_beside(job.main_output.absolute(), ".unburn-parts-{}"))
 
     def division(self, request: str) -> Division | None:
         """That of an earlier run, if it was for the same request."""
@@ -143,37 +130,48 @@ class PartStore:
     def remove(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
 
-    @property
-    def has_parts(self) -> bool:
-        return any(self.folder.glob("*.zip"))
+    @contextmanager
+    def kept_on_failure(self, say: Callable[[str], None]) -> Iterator[None]:
+        """Around a whole job, by the run that holds its output's lock."""
+        try:
+            yield
+        except BaseException:
+            if any(self.folder.glob("*.zip")):
+                say(f"the same command goes on from the finished parts in {self.folder}")
+            else:
+                self.remove()
+            raise
+        self.remove()
 
     @contextmanager
-    def writer(self, division: Division, number: int, scan: bool = False) -> Iterator[PartWriter]:
-        path = self._path(division, number, scan)
-        with Staging(overwrite=True) as staging:
-            draft = staging.draft(path)
+    def writer(self, division: Division, number: int, content: Content) -> Iterator[PartWriter]:
+        path = self._path(division, number, content)
+        draft = self.folder / f"{secrets.token_hex(6)}.part"  # A worker that was given up for lost may still write.
+        try:
             with zipfile.ZipFile(draft, "w") as archive:
                 yield PartWriter(archive, path.stem)
-            staging.publish({path: draft})
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
 
-    def finished(self, division: Division, number: int, scan: bool = False) -> Finished | None:
+    def finished(self, division: Division, number: int, content: Content) -> Finished | None:
         """`None` unless the part is there, whole, and made for this very division."""
-        path = self._path(division, number, scan)
-        with suppress(*_UNUSABLE), zipfile.ZipFile(path) as archive:
+        path, structure = self._path(division, number, content), converter().structure
+        with suppress(*_UNUSABLE, zlib.error), zipfile.ZipFile(path) as archive:
             record = _decoded(archive.read("part.json"))
             if record["key"] == path.stem and archive.testzip() is None:
-                plan = parse_plan(archive.read(_OVERLAYS), path).plan if scan else None
-                return Finished(_account(**record["passage"]), bytes.fromhex(record["headers"]), plan)
+                evidence = structure(_decoded(archive.read(_EVIDENCE)), Evidence) if content == "scan" else None
+                # The first parts held cues, which now come of the plan.
+                account = structure(record["passage"] | {"cues": []}, Account)
+                return Finished(account, bytes.fromhex(record["headers"]), evidence)
         return None
 
-    def packets(self, division: Division, time_base: Fraction) -> Iterator[av.Packet]:
-        """Of all parts, in order."""
-        for number in range(len(division.parts)):
-            with zipfile.ZipFile(self._path(division, number)) as archive, archive.open("video") as video:
-                yield from _packets(video, time_base)
+    def packets(self, division: Division, number: int, content: Content, time_base: Fraction) -> Iterator[av.Packet]:
+        with zipfile.ZipFile(self._path(division, number, content)) as archive, archive.open("video") as video:
+            yield from _packets(video, time_base)
 
-    def _path(self, division: Division, number: int, scan: bool = False) -> Path:
-        return self.folder / f"{division.key}-{'scan-' * scan}{number}.zip"
+    def _path(self, division: Division, number: int, content: Content) -> Path:
+        return self.folder / f"{division.key}-{f'{content}-' * (content != 'video')}{number}.zip"
 
 
 def _packets(video: IO[bytes], time_base: Fraction) -> Iterator[av.Packet]:
@@ -195,13 +193,3 @@ def _decoded(content: bytes) -> dict[str, Any]:
     if record.pop("version") != VERSION:
         raise ValueError("written in another version of the format")
     return record
-
-
-def _account(cues: list[Any], damage: list[Any], size: list[int], residue: Iterable[Any] = (), **plain: Any) -> Account:
-    spans: dict[str, Any] = {"damage": tuple(map(Span._make, damage)), "residue": tuple(map(Span._make, residue))}
-    return Account(cues=[_cue(**cue) for cue in cues], size=(size[0], size[1]), **spans, **plain)
-
-
-def _cue(start: float, end: float, lines: list[Any], picture_size: Any) -> Cue:
-    read = (Line(**line | {"box": Box(*line["box"]), "colour": tuple(line["colour"])}) for line in lines)
-    return Cue(start, end, tuple(read), tuple(picture_size))
