@@ -133,6 +133,7 @@ class Source:
             except av.FFmpegError:
                 break
             self._restart()
+            self._guesses_dts = self.is_format("matroska")
             for packet in self._read():
                 is_video = packet.stream_index == self.stream.index
                 if not is_video or packet.is_keyframe:
@@ -161,6 +162,7 @@ class Source:
 
     def _restart(self) -> None:
         self._one_stamp = self.is_format("avi")  # The display times that FFmpeg makes up for it are a frame late.
+        self._guesses_dts = False
         self._timeline = PacketTimeline(closes_gaps=self.is_format("mpegts", "mpeg"))
         self._skips = _SkippedBytes() if self.is_format("matroska") else None
 
@@ -214,6 +216,9 @@ class Source:
                 stream = self.stream_of(packet)
                 if stream is self.stream and self._one_stamp:
                     packet.pts = packet.dts
+                if stream is self.stream and self._guesses_dts:
+                    # Too late for the first picture of an open GOP, so that the next would seem a jump of the clock.
+                    packet.dts, self._guesses_dts = None, False
                 if self._skips and (skipped := self._skips.span_before(packet, self.time_of(packet))):
                     self.damage.add(*skipped)
                 timeline.add(packet, stream.type == "audio" or stream is self.stream)

@@ -122,3 +122,10 @@ def test_an_input_that_grows_while_it_is_read_is_told_of(tmp_path, engine, secon
     result = unburn.run(path, engine=engine, progress=grow)
     assert any("grew or changed while it was read" in warning for warning in result.warnings)
     clips.assert_plays(result.video)
+
+
+@pytest.mark.parametrize("coding", ["mpeg2video -bf 2", "libx264 -x264-params open-gop=1:b-adapt=0:scenecut=0"])
+def test_a_seek_to_an_open_gop_in_matroska_keeps_the_frames_times(tmp_path, engine, coding):
+    path = clips.make(tmp_path / "a.mkv", f"-c:v {coding} -g 12 -pix_fmt yuv420p", size="64x48", seconds=12, rate=5)
+    result = unburn.run(path, start=8, lossless=True, engine=engine)
+    assert clips.same_pictures(clips.frames(result.video), clips.frames(path)[40:])
