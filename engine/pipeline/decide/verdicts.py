@@ -67,6 +67,7 @@ def decide(
         members = [tracks[number] for number in block]
         weights = np.sqrt(traits.length[block] * np.minimum(traits.seconds[block], 1))
         under_way = any(seen.number in begun for track in members for seen in track.sightings)
+        under_way &= not traits.notice[block].any()  # Its erasing began before it could be read.
         pooled = np.average(own, 0, weights)
         lines = tuple(_line(track, ruby[track], transcription) for track in in_reading_order(members))
         overlays.append(_overlay(members, lines, pooled, facts[block[weights.argmax()]], wishes, under_way))

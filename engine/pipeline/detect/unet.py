@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable
 from functools import lru_cache, partial, reduce
+from itertools import chain
 from operator import or_
 
 import cv2
@@ -13,7 +15,7 @@ from unburn.kernels.interface import Kernels
 from unburn.kernels.picture import Array, Box, Picture
 from unburn.networks.interface import Backend
 
-from ..geometry import level_with
+from ..geometry import level_with, mostly_in
 from .columns import columns_of, in_cells, stacks_among, surroundings, turned
 from .interface import DetectedLine, Detection
 
@@ -22,6 +24,7 @@ _CONTEXT_ROWS = 20
 _LINE_STRIDE = 4
 _DISTANCE_UNIT = 16
 _LOWEST_LINE = 7
+_CALLS_REMEMBERED = 12
 _NO_STROKE = -8.0
 _WIDEST_GAP = 2.2
 """Between two parts of one line, in line heights."""
@@ -33,9 +36,13 @@ class UnetDetector:
     def __init__(self, backend: Backend, kernels: Kernels) -> None:
         self._backend, self._kernels = backend, kernels
         self._bound = lru_cache(16)(self._bind)
+        self._no_columns: deque[list[Box]] = deque(maxlen=_CALLS_REMEMBERED)
+        """For each of the last calls, the stacks that were rows after all. A page or a shop front would otherwise cost
+        a turned run in every frame."""
 
     def detect(self, picture: Picture, rows: Box) -> Detection:
         asked = rows
+        self._no_columns.append([])
         while True:
             band = band_around(rows, picture.box)
             found, logits = self._run(picture, band)
@@ -62,11 +69,15 @@ class UnetDetector:
         """And the columns' own logits."""
         lines, patches = rows, list[Patch]()
         for stack in stacks_among(rows):
+            if all(mostly_in(scrap, chain(*self._no_columns)) for scrap in stack):
+                continue
             on_side = Picture(*(plane.T for plane in picture.planes))
             band = band_around(turned(surroundings(stack)), on_side.box)
             found, logits = self._run(on_side, band, True)
             found = [line._replace(box=turned(line.box & on_side.box)) for line in found]
-            for column in columns_of(stack, found, rows):
+            if not (columns := columns_of(stack, found, rows)):
+                self._no_columns[-1].append(surroundings(stack).grown(0, stack[0].height))
+            for column in columns:
                 area = column.box._replace(top=0, bottom=picture.box.bottom).grown(2, 0) & turned(band) & picture.box
                 strokes = self._kernels.download(logits[turned(area).relative_to(band).slices]).T.copy()
                 luma = self._kernels.download(picture.y[area.slices]).astype(np.float32)

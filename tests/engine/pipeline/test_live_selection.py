@@ -8,10 +8,10 @@ from support.burning import burn, panning
 FIRST, SECOND, THIRD = (2, 14, "Where did you leave the keys?"), (16, 28, "On the table."), (30, 36, "Are you sure?")
 
 
-def missed_frames(engine, clip):
+def missed_frames(engine, clip, read=False):
     """The frames whose text was left as it was."""
     missed = []
-    with av.open(str(clip.path)) as video, engine.cleaner("yuv420p", delay=0, read=False) as cleaner:
+    with av.open(str(clip.path)) as video, engine.cleaner("yuv420p", delay=0, read=read) as cleaner:
         for index, (frame, text) in enumerate(zip(video.decode(video=0), clip.overlay, strict=True)):
             given = frame.to_ndarray()
             ((cleaned, _),) = cleaner.push(given, frame.time)
@@ -43,3 +43,8 @@ def test_a_logo_that_comes_on_and_a_score_stay(tmp_path, engine):
     scores = [(2 + 12 * goals, 14 + 12 * goals, rf"{{\an7\fs16}}HOME {goals} - 0 AWAY", "Opaque") for goals in (0, 1)]
     clip = burn(tmp_path, panning(26), [(2, 26, r"{\an9\b1}CHANNEL 5"), *scores])
     assert missed_frames(engine, clip).tolist() == list(range(2, 26))
+
+
+def test_a_centred_copyright_line_comes_back_once_it_is_read(tmp_path, engine):
+    notice = [(3, 24, r"{\fs14}© 2024 Northlight Films. All rights reserved.")]
+    assert set(range(16, 24)) <= set(missed_frames(engine, burn(tmp_path, panning(24), notice, rate=2), read=True))
