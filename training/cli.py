@@ -155,11 +155,14 @@ def languages(
     from unburn.cues.characters import FILE_NAME, save_models
     from unburn.cues.languages import SCRIPTS
 
+    from .data.pack import read_sentences
     from .languages import count_model
 
-    texts = {code: (sentences / f"{code}.txt").read_text("utf-8-sig", "replace") for code in SCRIPTS}
+    texts = read_sentences(sentences)
+    if missing := [f"{code}.txt" for code in SCRIPTS if code not in texts]:
+        raise UsageError(f"{sentences}: lacks {', '.join(missing)}; every language needs its sentences")
     folder.mkdir(parents=True, exist_ok=True)
-    save_models(folder / FILE_NAME, {code: count_model(text.splitlines()) for code, text in texts.items()})
+    save_models(folder / FILE_NAME, {code: count_model(texts[code]) for code in SCRIPTS})
 
 
 app.command()(paper)

@@ -41,6 +41,7 @@ class _Index:
     times: list[float] = field(default_factory=list)
     keyframes: dict[float, int | None] = field(default_factory=dict)
     """Each one's place in the file."""
+    damage: tuple[Span, ...] = ()
 
 
 def cut(path: Path, span: Span, count: Callable[[float], int], unbroken: Iterable[Span] = ()) -> list[Part]:
@@ -65,7 +66,7 @@ def cut(path: Path, span: Span, count: Callable[[float], int], unbroken: Iterabl
 
 
 def _index(source: Source, span: Span) -> _Index | None:
-    """From the packets alone. `None` if there is damage, or a frame without a time of its own."""
+    """From the packets alone. `None` if there is a frame without a time of its own."""
     index = _Index()
     skip_to(source, span.start)
     for packet in _video_packets(source):
@@ -80,14 +81,16 @@ def _index(source: Source, span: Span) -> _Index | None:
             index.times.append(time)
     index.times.sort()
     distinct = all(earlier < later for earlier, later in pairwise(index.times))
-    return index if index.times and distinct and not source.damage.within(span) else None
+    index.damage = source.damage.within(span)
+    return index if index.times and distinct else None
 
 
 def _starts(index: _Index, count: int, unbroken: Iterable[Span]) -> list[int]:
     """The numbers of the keyframes nearest to even shares of the frames."""
     times, total = index.times, len(index.times)
     allowed = set(index.keyframes)
-    for start, end in unbroken:
+    near_damage = (Span(start - INTERLEAVE_SECONDS, end + INTERLEAVE_SECONDS) for start, end in index.damage)
+    for start, end in (*unbroken, *near_damage):
         allowed.difference_update(times[bisect.bisect_right(times, start) : bisect.bisect_left(times, end)])
     share = total / max(1, min(count, total))
     nearest: dict[int, int] = {}

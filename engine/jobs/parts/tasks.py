@@ -112,9 +112,9 @@ def render_part(
 
 
 def _check_part(job: JobFiles, account: Account, part: Part, number: int) -> None:
-    found = account.frames, account.last_time
     has_grown = part.end == math.inf and account.last_time > (part.last_time or 0)
+    is_explained = (account.frames, account.last_time) == (part.frames, part.last_time) or has_grown or account.damage
     if not part.frames:
         account.check_frames(job.input)
-    elif account.first_time != part.start or not (found == (part.frames, part.last_time) or has_grown):
+    elif account.first_time != part.start or not is_explained:
         raise Misread(f"{job.input}: part {number + 1} has {account.frames} frames, not {part.frames}")

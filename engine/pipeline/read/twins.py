@@ -13,7 +13,9 @@ _ADVANTAGE = 4.0
 _NEGLIGIBLE = 0.03
 """Beside the weightiest vote."""
 _WIDE = "぀-ヿ一-鿿가-힣"
-_TERMS = re.compile(rf"(?=([{_WIDE}]{{2}}))|([^\W\d{_WIDE}]{{2,}})")
+_MARKS = "\u0900-\u0963\u0e31-\u0e3a\u0e47-\u0e4e"
+"""Devanagari's and Thai's vowels, which `re` does not count as letters."""
+_TERMS = re.compile(rf"(?=([{_WIDE}]{{2}}))|((?:[^\W\d{_WIDE}]|[{_MARKS}]){{2,}})")
 """Pairs of wide characters, and other scripts' words."""
 
 

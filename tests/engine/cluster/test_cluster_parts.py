@@ -134,14 +134,31 @@ def test_a_recording_whose_clock_jumps_runs_as_one_part(bench, tmp_path):
     assert both_ways(bench, path, ".mkv", RunOptions())[2] == 1
 
 
-def test_a_cut_off_file_runs_as_one_part_and_its_damage_is_told(bench, tmp_path):
+def test_a_cut_off_file_runs_in_parts_and_its_damage_is_told(bench, tmp_path):
     path = plain(tmp_path / "a.mkv")
     os.truncate(path, path.stat().st_size * 3 // 4)
     _, whole, parts = both_ways(bench, path, ".mkv", RunOptions())
-    assert parts == 1 and whole.damage
+    assert parts == 2 and whole.damage
 
 
-def test_a_part_that_decodes_otherwise_than_promised_makes_the_file_run_whole(bench, tmp_path):
+def test_a_broadcast_with_lost_packets_runs_in_parts(bench, tmp_path):
+    content = (path := plain(tmp_path / "a.ts", seconds=30)).read_bytes()
+    lost = len(content) // 188 // 2 * 188
+    path.write_bytes(content[:lost] + content[lost + 10 * 188 :])
+    _, whole, parts = both_ways(bench, path, ".mkv", LOSSLESS)
+    assert parts > 2 and whole.damage
+
+
+def test_a_part_that_decodes_otherwise_than_promised_makes_the_file_run_whole(bench, tmp_path, monkeypatch):
+    def miscounted(*arguments):
+        first, second = cut(*arguments)
+        return [first, replace(second, frames=second.frames + 1)]
+
+    monkeypatch.setattr("unburn.jobs.parts.tasks.cut", miscounted)
+    assert both_ways(bench, plain(tmp_path / "a.mkv", seconds=12), ".mkv", LOSSLESS)[2] == 1
+
+
+def test_pictures_that_cannot_be_decoded_are_left_out_as_in_a_single_run(bench, tmp_path):
     # Packets that are well formed but hold no picture are not told by the container.
     path = plain(tmp_path / "a.mkv", "-c:v mjpeg -pix_fmt yuvj420p", 12)
     content = path.read_bytes()
