@@ -78,7 +78,7 @@ def fitted_settings(
     if not source.seekable or options.encoding.quality is not None or settings.lossless:
         return settings
     span = video_span(source, options.span)
-    return replace(settings, quality=fitted_quality(source.path, codecs, video, settings, span))
+    return fitted_quality(source.path, codecs, video, settings, span)
 
 
 def open_letterer(kernels: Kernels, options: RunOptions, video: VideoFormat | None) -> Letterer | None:

@@ -98,6 +98,14 @@ class EncoderSettings:
     """Bits per second, held constant; it takes the place of `quality`. H.264 and HEVC only."""
     keyframe_interval: float | None = None
     """Seconds. Set for a live stream: keyframes come this often and at no other time, and no picture is held back."""
+    fidelity: float | None = None
+    """Luma PSNR against the input in dB, where `quality` was fitted by trials."""
+
+    @property
+    def summary(self) -> str:
+        """For a report."""
+        grade = "lossless" if self.lossless else f"quality {self.quality:g}" if self.quality else None
+        return ", ".join(filter(None, (self.codec, grade, self.fidelity and f"{self.fidelity:.1f} dB")))
 
 
 class Surface(Protocol):

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from contextlib import closing
+from functools import cached_property
 from typing import Protocol, cast
 
+import numpy as np
 from av.video.stream import VideoStream
 
 from unburn.jetson import is_orin
 from unburn.kernels.cuda import CudaKernels
+from unburn.kernels.interface import Kernels
 from unburn.networks.interface import Backend
 
-from .codec import Decoder, Encoder, EncoderSettings, VideoFormat
+from .codec import Decoder, Encoder, EncoderSettings, Surface, VideoFormat
 from .software import SoftwareDecoder, SoftwareEncoder
 
 
@@ -44,3 +47,14 @@ class Codecs:
             open_encoder = gstreamer.open_encoder if self._orin else nvidia.open_encoder
             return closing(open_encoder(video, settings, self._kernels.fork()))
         return closing(SoftwareEncoder(video, settings))
+
+    def luma(self, surface: Surface) -> np.ndarray:
+        """On the host, to read until the surface is written to or released."""
+        if surface.ready is not None:
+            self._reading.wait(surface.ready)
+        luma, shift = self._reading.download(surface.picture.y), surface.picture.shift
+        return luma >> shift if shift else luma
+
+    @cached_property
+    def _reading(self) -> Kernels:
+        return self._kernels.fork()

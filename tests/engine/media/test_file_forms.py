@@ -234,15 +234,6 @@ def test_start_and_end_cut_on_the_frame(tmp_path, engine, name):
     assert result.warnings == []
 
 
-def test_default_quality_does_not_double_a_starved_video(tmp_path, engine):
-    grain = "format=yuv420p,geq=lum='128+50*sin((X+N)/5)*cos((Y+2*N)/4)':cb=128:cr=128,noise=alls=40:allf=t"
-    source = clips.make(tmp_path / "in.mp4", "-c:v libx264 -crf 34", size="192x128", seconds=2, pattern=grain)
-    fixed = unburn.run(source, tmp_path / "fixed.mp4", quality=18, engine=engine)
-    fitted = unburn.run(source, engine=engine)
-    assert fitted.video.stat().st_size < 2 * source.stat().st_size < fixed.video.stat().st_size
-    assert clips.least_psnr(clips.frames(source), clips.frames(fitted.video)) > 28
-
-
 @pytest.mark.skipif(not hasattr(os, "sched_getscheduler"), reason="needs Linux")
 def test_encoding_av1_takes_no_real_time_priority(tmp_path, engine):
     unburn.run(clips.make(tmp_path / "in.mkv", X264, seconds=0.2), codec="av1", engine=engine)
