@@ -110,11 +110,16 @@ def run(
     start: Start = "0",
     end: End = None,
     codec: Annotated[
-        str | None, typer.Option(metavar="h264|hevc|av1|vp9|ffv1", help="Default: the input's, or else h264.")
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="h264, hevc, av1, vp9, ffv1, prores, dnxhr, dnxhd, xavc or mpeg2; or a profile, "
+            "as in prores-4444 and dnxhr-hqx. Default: the input's.",
+        ),
     ] = None,
     quality: Annotated[
         float | None,
-        typer.Option(metavar="NUMBER", help="The encoder's CRF or CQ; lower is finer. Default: visually transparent."),
+        typer.Option(metavar="NUMBER", help="The encoder's CRF or CQ; lower is finer. Default: by measured fidelity."),
     ] = None,
     preset: Annotated[str, typer.Option(metavar="NAME", help="x264's names, ultrafast to veryslow.")] = "veryfast",
     lossless: Annotated[bool, typer.Option("--lossless", help="Change no sample outside what is erased.")] = False,

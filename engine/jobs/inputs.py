@@ -12,7 +12,7 @@ from unburn.media.containers import CONTAINERS
 from unburn.media.stills import is_image
 
 PathLike = str | os.PathLike[str]
-_READ_ONLY_EXTENSIONS = ".3gp .asf .divx .f4v .m2v .mpeg .mpg .mxf .ogv .rm .rmvb .vob .wmv .y4m"
+_READ_ONLY_EXTENSIONS = ".3gp .asf .divx .f4v .m2v .mpeg .mpg .ogv .rm .rmvb .vob .wmv .y4m"
 VIDEO_EXTENSIONS = frozenset({*CONTAINERS, *_READ_ONLY_EXTENSIONS.split()})
 
 

@@ -12,7 +12,7 @@ from typing import Literal
 from unburn.cues.formats import FORMATS
 from unburn.cues.languages import LANGUAGES
 from unburn.errors import UsageError
-from unburn.media.containers import CONTAINERS
+from unburn.media.containers import CONTAINERS, default_extension
 from unburn.media.stills import IMAGE_FORMATS, is_image
 
 from .inputs import PathLike, batch_inputs, identity, is_batch, passed_over
@@ -121,7 +121,9 @@ def list_jobs(
     text_homes = {path: subtitle_folder / paths[path] for path in paths} if subtitle_folder else homes
     jobs, namesakes = [], Counter((text_homes[path], path.stem) for path in paths)
     for path, subfolder in paths.items():
-        container = path.suffix if path.suffix.lower() in CONTAINERS or is_image(path) else ".mkv"
+        container = (
+            path.suffix if is_image(path) else default_extension(path.suffix, options.encoding, options.subtitle_track)
+        )
         named = output is not None and not folder
         video = Path(output or "") if named else homes[path] / f"{path.stem}.clean{container}"
         # A video's thumbnail often has its name, and must not take its subtitle file.

@@ -141,7 +141,7 @@ def _publish(
     ]
     done.cues = list(map(cue_of, said))
     if job.video:
-        _inspect(videos[job.video], source, done)
+        _inspect(videos[job.video], source, done, options)
     tracks = tracks_of(done.cues, options)
     texts, stale = draft_subtitles(job, tracks, staging), job.earlier_pictures
     pictures = draft_unread(job, said, done.cues, staging) if source.seekable else {}
@@ -202,11 +202,11 @@ def check_request(source: Source, kind: Container | None, options: RunOptions) -
         raise UsageError(f"{source.path}: {error}") from error
 
 
-def _inspect(video: Path, source: Source, done: Account) -> None:
+def _inspect(video: Path, source: Source, done: Account, options: RunOptions) -> None:
     """Muxers move timestamps and drop tags in ways of their own, so the written file is asked what became of them."""
     with Source(video) as output:
         shift = output.first_time - done.first_time
-        done.notes += losses(source, output)
+        done.notes += losses(source, output, options.encoding)
     done.cues = [replace(cue, start=max(0.0, cue.start + shift), end=cue.end + shift) for cue in done.cues]
 
 

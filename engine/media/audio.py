@@ -30,7 +30,8 @@ class ConvertedAudio:
         channels = min(self._decoder.layout.nb_channels, len(_LAYOUTS))
         self.stream = cast(AudioStream, container.add_stream(encoder, rate))
         self._encoder = self.stream.codec_context
-        self._encoder.layout = layout or _LAYOUTS[channels - 1]
+        own = self._decoder.layout if codec.startswith("pcm") else _LAYOUTS[channels - 1]
+        self._encoder.layout = layout or own
         self._encoder.bit_rate = _BITS_PER_CHANNEL * self._encoder.layout.nb_channels
         self._encoder.time_base = Fraction(1, rate)
         self._form: object = None

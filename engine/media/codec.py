@@ -22,7 +22,15 @@ if TYPE_CHECKING:
     from av.container import OutputContainer
     from av.video.stream import VideoStream
 
-Codec = Literal["h264", "hevc", "av1", "vp9", "ffv1"]
+Codec = Literal[
+    "h264", "hevc", "av1", "vp9", "ffv1",
+    "prores", "prores-proxy", "prores-lt", "prores-422", "prores-hq", "prores-4444", "prores-4444xq",
+    "dnxhr", "dnxhr-lb", "dnxhr-sq", "dnxhr-hq", "dnxhr-hqx", "dnxhr-444",
+    "dnxhd", "dnxhd-lb", "dnxhd-sq", "dnxhd-hq", "dnxhd-hqx",
+    "xavc", "xavc-100", "xavc-200", "xavc-300", "xavc-480",
+    "mpeg2", "mpeg2-420", "mpeg2-422",
+]  # fmt: skip
+"""From ProRes on, each is a family of `profiles.py` or one profile of it."""
 Preset = Literal["ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow", "slower", "veryslow"]
 FieldOrder = Literal["progressive", "top", "bottom", "interlaced"]
 UNSPECIFIED = 2
@@ -38,6 +46,28 @@ class Colour:
     matrix: int = UNSPECIFIED
     range: int = 0
     """0 unspecified, 1 limited, 2 full."""
+
+
+@dataclass(frozen=True)
+class Coding:
+    """How a file's pictures were coded, as far as that is needed to code them so again."""
+
+    profile: Codec | None = None
+    """Set for those of `profiles.py`."""
+    pixel_format: str = ""
+    """As decoded, like `range`: perhaps RGB, or with alpha."""
+    range: int = 0
+    bit_rate: int | None = None
+    """The most bits a second, if the stream tells."""
+
+    @property
+    def has_alpha(self) -> bool:
+        return self.pixel_format.startswith("yuva")
+
+    @property
+    def is_intra(self) -> bool:
+        """Whether each packet is a picture that needs no other, and no header."""
+        return (self.profile or "").startswith(("prores", "dnx"))
 
 
 @dataclass(frozen=True)
@@ -65,6 +95,7 @@ class VideoFormat:
     """HDR: x and y of red, green, blue and white, then the least and the most luminance in cd/m2."""
     light_level: tuple[int, int] | None = None
     """HDR: MaxCLL and MaxFALL."""
+    coding: Coding = Coding()
 
     def resized(self, width: int, height: int) -> VideoFormat:
         """The format of pictures of another size in the same video; see `place_for`."""
@@ -89,7 +120,7 @@ class EncoderSettings:
     pixel_format: str
     """What to encode; it differs from the video's only where the codec cannot hold that."""
     quality: float
-    """The CRF or CQ number: 0 to 51 for H.264 and HEVC, 0 to 63 for AV1 and VP9."""
+    """The CRF or CQ number: 0 to 51 for H.264 and HEVC, 0 to 63 for AV1 and VP9; 0 for a codec without one."""
     preset: Preset = "veryfast"
     lossless: bool = False
     reorder: bool = True
@@ -98,6 +129,8 @@ class EncoderSettings:
     """Bits per second, held constant; it takes the place of `quality`. H.264 and HEVC only."""
     keyframe_interval: float | None = None
     """Seconds. Set for a live stream: keyframes come this often and at no other time, and no picture is held back."""
+    evenly_timed: bool = False
+    """Whether the container needs a frame for every tick of the video's rate."""
     fidelity: float | None = None
     """Luma PSNR against the input in dB, where `quality` was fitted by trials."""
 
@@ -105,7 +138,8 @@ class EncoderSettings:
     def summary(self) -> str:
         """For a report."""
         grade = "lossless" if self.lossless else f"quality {self.quality:g}" if self.quality else None
-        return ", ".join(filter(None, (self.codec, grade, self.fidelity and f"{self.fidelity:.1f} dB")))
+        measured = None if self.fidelity is None else f"{self.fidelity:.1f} dB"
+        return ", ".join(filter(None, (self.codec, grade, measured)))
 
 
 class Surface(Protocol):
@@ -116,6 +150,8 @@ class Surface(Protocol):
     duration: int
     """0 when unknown."""
     damaged: bool
+    packet: Packet | None
+    """The whole of its coded form, until it is changed. Kept by the reader; a decoder leaves it `None`."""
     ready: object | None
     """The `Kernels.mark` of the last work queued on it, if any. Whoever queues more, or reuses its buffer, first
     `wait`s for this, and afterwards puts a new mark here."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import closing
+from dataclasses import replace
 from functools import cached_property
 from typing import Protocol, cast
 
@@ -15,6 +16,8 @@ from unburn.kernels.interface import Kernels
 from unburn.networks.interface import Backend
 
 from .codec import Decoder, Encoder, EncoderSettings, Surface, VideoFormat
+from .mastering import FrameCounter, PacketKeeper
+from .profiles import keeps_packets
 from .software import SoftwareDecoder, SoftwareEncoder
 
 
@@ -41,12 +44,19 @@ class Codecs:
         return closing(SoftwareDecoder(source.stream, source.video))
 
     def encoder(self, video: VideoFormat, settings: EncoderSettings) -> closing[Encoder]:
+        timed = replace(video, time_base=1 / video.rate) if settings.evenly_timed else video
+        encoder = self._plain_encoder(timed, settings)
+        if keeps_packets(video, settings):
+            encoder = PacketKeeper(encoder, timed)
+        return closing(FrameCounter(encoder, video) if settings.evenly_timed else encoder)
+
+    def _plain_encoder(self, video: VideoFormat, settings: EncoderSettings) -> Encoder:
         if self._cuda:
             from . import gstreamer, nvidia
 
             open_encoder = gstreamer.open_encoder if self._orin else nvidia.open_encoder
-            return closing(open_encoder(video, settings, self._kernels.fork()))
-        return closing(SoftwareEncoder(video, settings))
+            return open_encoder(video, settings, self._kernels.fork())
+        return SoftwareEncoder(video, settings)
 
     def luma(self, surface: Surface) -> np.ndarray:
         """On the host, to read until the surface is written to or released."""

@@ -10,6 +10,7 @@ import av
 
 from .codec import Codec, EncoderSettings, Preset, VideoFormat
 from .pixels import layout
+from .profiles import PROFILES, profile_options
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,10 @@ ENCODERS: dict[Codec, EncoderTraits] = {
 }
 
 
+def encoder_name(codec: Codec) -> str:
+    return PROFILES[codec].encoder if codec in PROFILES else ENCODERS[codec].name
+
+
 @cache
 def _pixel_formats(codec: Codec) -> list[str]:
     return [form.name for form in av.Codec(ENCODERS[codec].name, "w").video_formats or ()]
@@ -42,13 +47,15 @@ def _pixel_formats(codec: Codec) -> list[str]:
 
 def nearest_pixel_format(codec: Codec, video: VideoFormat) -> str | None:
     """The format in which `codec` keeps the most of `video` at its own size, with the least to spare."""
+    if codec in PROFILES:
+        return PROFILES[codec].pixel_format
     traits = ENCODERS[codec]
     if min(video.width, video.height) < traits.least_side:
         return None
     subsampling, bits = layout(video.pixel_format) or (0, 0)
     ranked = []
     for name in _pixel_formats(codec):
-        if not (held := layout(name)) or name.startswith("yuvj"):
+        if not (held := layout(name)) or name.startswith(("yuvj", "yuva")):
             continue
         if not traits.odd_sizes and ((video.width % 2 and held[0] < 444) or (video.height % 2 and held[0] < 422)):
             continue
@@ -57,6 +64,8 @@ def nearest_pixel_format(codec: Codec, video: VideoFormat) -> str | None:
 
 
 def encoder_options(video: VideoFormat, settings: EncoderSettings) -> dict[str, str]:
+    if settings.codec in PROFILES:
+        return profile_options(video, settings)
     effort = get_args(Preset).index(settings.preset)
     quality = f"{settings.quality:g}"
     if settings.keyframe_interval:

@@ -6,7 +6,7 @@ import math
 from dataclasses import astuple
 
 from .codec import Colour, VideoFormat
-from .containers import loses_samples
+from .containers import Encoding, loses_samples
 from .source import Source, codec_name
 
 _EXTRAS = {
@@ -21,8 +21,8 @@ _EXTRAS = {
 }
 
 
-def losses(source: Source, written: Source) -> list[str]:
-    before, after, codec = source.video, written.video, codec_name(written.stream)
+def losses(source: Source, written: Source, wish: Encoding) -> list[str]:
+    before, after, codec = source.video, written.video, _codec(written)
     lost = [name for key, name in _EXTRAS.items() if key in source.extras - written.extras]
     if before.quarter_turns != after.quarter_turns:
         lost.append("rotation tag")
@@ -30,14 +30,27 @@ def losses(source: Source, written: Source) -> list[str]:
         lost.append("pixel aspect ratio")
     if not _keeps_colour(before.colour, after.colour):
         lost.append("colour tags")
+    if written.is_format("mxf") and after.coding.is_intra and after.field_order == "bottom":
+        lost.append("field order in the file's header")
+    if source.tag("timecode") and not written.tag("timecode"):
+        lost.append("timecode")
     notes = [f"the {', '.join(lost)} could not be kept with {codec} in this container"] if lost else []
-    if after.pixel_format != before.pixel_format:
+    if codec.startswith("prores-4444"):  # It is decoded to 12 bits, whatever went in.
+        if loses_samples(before.pixel_format, "yuv444p10le"):
+            notes.append(f"{codec} is encoded from 10 bits, so frames that were encoded anew have lost any beyond")
+    elif after.pixel_format != before.pixel_format:
         how = "reduced" if loses_samples(before.pixel_format, after.pixel_format) else "widened"
         notes.append(
             f"{before.pixel_format} was {how} to {after.pixel_format}: "
             f"{codec} cannot hold it at {after.width}x{after.height}"
         )
+    if not wish.codec and codec != _codec(source):
+        notes.append(f"the video was {_codec(source)} and is now {codec}; --codec and the extension of -o choose")
     return notes
+
+
+def _codec(source: Source) -> str:
+    return source.video.coding.profile or codec_name(source.stream)
 
 
 def _shape(video: VideoFormat) -> float:

@@ -12,9 +12,9 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from unburn.kernels.picture import Picture
 
-from .codec import VideoFormat
+from .codec import Colour, VideoFormat
 
-_PLANAR = re.compile(r"yuvj?(420|422|444)p(?:(10|12|16)le)?")
+_PLANAR = re.compile(r"yuv[ja]?(420|422|444)p(?:(10|12|16)le)?")
 
 
 @cache
@@ -46,12 +46,12 @@ def is_grey(source: av.VideoFormat) -> bool:
 
 
 def view(frame: av.VideoFrame) -> Picture:
-    """The frame's own memory, without a copy."""
+    """The frame's own memory, without a copy. Alpha stays behind in the frame."""
     _, bits = layout(frame.format.name) or (0, 0)
     sample = np.dtype(np.uint8 if bits == 8 else np.uint16)
     y, u, v = (
         np.ndarray((plane.height, plane.width), sample, cast(bytes, plane), strides=(plane.line_size, sample.itemsize))
-        for plane in frame.planes
+        for plane in frame.planes[:3]
     )
     return Picture(y, u, v, bits)
 
@@ -74,6 +74,18 @@ class Converter:
             interpolation="BICUBIC",
             src_color_range=ColorRange.JPEG if from_rgb else self._range,
             dst_color_range=self._range,
+        )
+
+    def recoded(self, frame: av.VideoFrame, pixel_format: str, colour: Colour) -> av.VideoFrame:
+        """A YUV frame in the range of `colour`, or back in the RGB that `convert` made it from."""
+        to_rgb = is_rgb(av.VideoFormat(pixel_format))
+        return self._reformatter.reformat(
+            frame,
+            format=pixel_format,
+            src_colorspace=Colorspace.ITU709 if to_rgb else None,
+            interpolation="BICUBIC",
+            src_color_range=self._range,
+            dst_color_range=ColorRange.JPEG if to_rgb or colour.range == ColorRange.JPEG else ColorRange.MPEG,
         )
 
     def framed(self, frame: av.VideoFrame, pixel_format: str, video: VideoFormat) -> av.VideoFrame:

@@ -41,6 +41,7 @@ class TimedFrame:
         return self.surface.picture.box[2:]
 
     def writable(self) -> Picture:
+        self.surface.packet = None
         return self.surface.writable().turned(self.quarter_turns)
 
 
@@ -56,6 +57,8 @@ class FrameReader:
         self._waiting: deque[Surface] = deque()
         self._stamps: list[int] = []
         self._hidden: set[int | None] = set()
+        self._packets: deque[av.Packet] = deque(maxlen=_MOST_REORDERED if source.video.coding.is_intra else 0)
+        """Those whose pictures may still be with the decoder's threads."""
         self._last_given: int | None = None
         self._last_seen = round((source.first_time + source.origin) / self._tick) - self._step
 
@@ -66,6 +69,8 @@ class FrameReader:
             self._hidden.add(packet.pts)
         if packet is not None and packet.pts is None and self._source.stamped_in_decoding_order:
             packet.pts = packet.dts
+        if packet is not None and packet.pts is not None and not packet.is_corrupt:
+            self._packets.append(packet)
         try:
             surfaces = self._decoder.decode(packet)
         except av.FFmpegError:
@@ -87,6 +92,8 @@ class FrameReader:
             self._hidden.remove(surface.pts)
             surface.release()
             return
+        own = [packet for packet in self._packets if packet.pts == surface.pts]
+        surface.packet = own[0] if len(own) == 1 and not surface.damaged else None
         box = surface.picture.box
         check_size(self._source.path, box.width, box.height)
         self._last_seen = self._last_seen + self._step if surface.pts is None else surface.pts

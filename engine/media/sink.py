@@ -12,19 +12,31 @@ from pathlib import Path
 from typing import Any, cast
 
 import av
+from av.audio.stream import AudioStream
 from av.container import OutputContainer
 from av.format import Flags
 from av.stream import Stream
 from av.video.stream import VideoStream
 
+from unburn.errors import UsageError
+
 from .containers import Container
+from .mxf import mark_interlaced
+from .pcm import Samples, sample_bytes
+from .reader import INTERLEAVE_SECONDS
 from .source import KEEP_TAG_BYTES, Source, codec_name, is_cover
 from .spans import Span
 from .tags import fraction
+from .timecode import later
 from .tracks import OutputTrack, TextTrack, add_track, copy_tags
 
 _MOST_HELD_BYTES = 16 << 20
-_FILE_TYPE_TAGS = ("major_brand", "minor_version", "compatible_brands", "encoder")
+_MOST_BYTES_BEFORE_VIDEO = 256 << 20
+_FILE_TYPE_TAGS = (
+    *("major_brand", "minor_version", "compatible_brands", "encoder"),
+    *("company_name", "product_name", "product_version"),
+)
+_MOST_DRIFT_FRAMES = 3
 _BROADCAST_CLOCK = 10.0
 """A transport stream that starts later than this many seconds carries a station's clock, not a delay."""
 
@@ -37,6 +49,8 @@ class _Lane:
     held: deque[av.Packet] = field(default_factory=deque)
     last_dts: int | None = None
     last_duration: int = 0
+    samples: Samples | None = None
+    """Where PCM is made to start and end with the video."""
 
 
 def clock_shift(source: Source, kind: Container, span: Span) -> float:
@@ -62,13 +76,18 @@ class Sink:
         """A video that is `alone` takes none of the input's other streams along."""
         self._alone = alone
         self.notes: list[str] = []
-        self._kind, self._source, self._span = kind, source, span
+        self._path, self._kind, self._source, self._span = path, kind, source, span
         self._shift = clock_shift(source, kind, span)
         self._tracks: dict[int, OutputTrack] = {}
         self._lanes: dict[int, _Lane] = {}
         self._durations: dict[int | None, int] = {}
         self._held_bytes = 0
         self._started = False
+        self._frames, self._end = 0, -math.inf
+        """Of the video written so far; the time is the input's."""
+        # An editor lines these up by frames from the timecode, so both picture and sound must start at zero.
+        is_master = kind.muxer in ("mov", "mp4") and (source.video.coding.is_intra or source.tag("timecode"))
+        self._on_frames = kind.evenly_timed or bool(span.start and is_master)
         self._container = av.open(
             str(path.absolute()), "w", kind.muxer, container_options=_muxer_options(kind, source), **KEEP_TAG_BYTES
         )
@@ -103,7 +122,15 @@ class Sink:
     def write_video(self, packets: Iterable[av.Packet]) -> None:
         for packet in packets:
             packet.duration = self._durations.pop(packet.pts, packet.duration)
+            time = (packet.pts or 0) * float(packet.time_base)
+            if not self._started:
+                self._begin_at(time)
+            self._frames += 1
+            self._end = max(self._end, time + (packet.duration or 0) * float(packet.time_base))
             self._release(until=_decoding_time(packet))
+            if self._kind.evenly_timed:
+                self._check_drift(time)
+                self._fill_sound(until=time - 2 * INTERLEAVE_SECONDS)
             self._write(self._video, packet)
 
     def carry(self, packet: av.Packet) -> None:
@@ -115,13 +142,19 @@ class Sink:
         for packet in packets:
             self._lanes[stream.index].held.append(packet)
             self._held_bytes += packet.size
-        if self._held_bytes > _MOST_HELD_BYTES:  # The video has ended, or stands still.
-            self._release(until=math.inf)
+        if self._held_bytes > (_MOST_HELD_BYTES if self._started else _MOST_BYTES_BEFORE_VIDEO):
+            self._release(until=math.inf)  # The video has ended, or stands still.
 
     def _lay_out(self, add_video: Callable[[OutputContainer], VideoStream]) -> None:
         container, source, kind = self._container, self._source, self._kind
-        # Matroska numbers its tracks by position, so attachments, which cover art becomes, have to come last.
-        for stream in sorted(source.container.streams, key=lambda s: is_cover(s) or s.type == "attachment"):
+
+        def place(stream: Stream) -> int:
+            if kind.muxer == "mxf":
+                return 0 if stream is source.stream else 2 if stream.type == "data" else 1
+            # Matroska numbers its tracks by position, so attachments, which cover art becomes, have to come last.
+            return is_cover(stream) or stream.type == "attachment"
+
+        for stream in sorted(source.container.streams, key=place):
             if stream is source.stream:
                 video = add_video(container)
                 copy_tags(stream, video, stale=True)
@@ -141,6 +174,37 @@ class Sink:
             container.set_chapters(chapters)
         elif chapters:
             self.notes.append(f"the chapters were left out: {kind.name} cannot hold them")
+
+    def _begin_at(self, time: float) -> None:
+        """Settle what depends on the time of the first frame."""
+        source, rate = self._source, self._source.video.rate
+        if self._on_frames:
+            self._shift = time
+            for lane in self._lanes.values():
+                if isinstance(lane.stream, AudioStream) and sample_bytes(lane.stream):
+                    lane.samples = Samples(lane.stream, time)
+        skipped = round((time - source.origin - source.first_time) * rate)
+        timecode = later(source.tag("timecode") or "", skipped, rate)
+        # MXF has these in its header, and MOV in a track that the muxer makes from the video's tags.
+        home = self._container if self._kind.muxer == "mxf" else self._video.stream
+        for name, value in (("timecode", timecode), ("reel_name", source.tag("reel_name"))):
+            if value:
+                for tags in (self._container.metadata, self._video.stream.metadata):
+                    for key in [key for key in tags if key.lower() == name]:
+                        del tags[key]
+                home.metadata[name] = value
+
+    def _check_drift(self, time: float) -> None:
+        if abs((time - self._shift) * self._source.video.rate - (self._frames - 1)) > _MOST_DRIFT_FRAMES:
+            raise UsageError(
+                f"{self._source.path}: its frame rate varies, and {self._kind.name} needs a steady one; write .mov"
+            )
+
+    def _fill_sound(self, until: float) -> None:
+        """The muxer holds pictures back until each has its sound, and drops those that never get any."""
+        for lane in self._lanes.values():
+            for packet in lane.samples.silence(until) if lane.samples else ():
+                self._write(lane, packet)
 
     def _chapters(self) -> list[Any]:
         chapters = []
@@ -165,14 +229,21 @@ class Sink:
             packet.pts = packet.dts = math.ceil((start + self._source.origin) / tick - 1e-6)
             packet.duration = max(0, round((end - start) / tick))
             return end > start
+        if self._on_frames and self._is_pcm(packet):  # It is cut on the sample later, and frames reach past the span.
+            return self._span.start - INTERLEAVE_SECONDS <= time < self._span.end + 1 / self._source.video.rate
         return (not self._span.start or time >= self._span.start) and time < self._span.end
 
-    def _release(self, until: float) -> None:
+    def _is_pcm(self, packet: av.Packet) -> bool:
+        stream = self._tracks[packet.stream_index].stream
+        return isinstance(stream, AudioStream) and bool(sample_bytes(stream))
+
+    def _release(self, until: float, end: float | None = None) -> None:
         for lane in self._lanes.values():
             while lane.held and _decoding_time(lane.held[0]) <= until:
                 packet = lane.held.popleft()
                 self._held_bytes -= packet.size
-                self._write(lane, packet)
+                for piece in lane.samples.place(packet, end) if lane.samples else [packet]:
+                    self._write(lane, piece)
 
     def _start(self) -> None:
         self._started = True
@@ -205,8 +276,13 @@ class Sink:
     def _finish(self) -> None:
         for track in self._tracks.values():
             self.hold(track.stream, track.packets(None))
-        self._release(until=math.inf)
+        self._release(math.inf, self._end)
+        if self._kind.evenly_timed:
+            self._fill_sound(until=self._shift + float(self._frames / self._source.video.rate))
+        is_prores = codec_name(self._video.stream) == "prores"
         self._container.close()
+        if self._kind.muxer == "mxf" and is_prores and self._source.video.field_order == "top":
+            mark_interlaced(self._path)
 
 
 def _decoding_time(packet: av.Packet) -> float:
@@ -225,6 +301,8 @@ def _muxer_options(kind: Container, source: Source) -> dict[str, str]:
         return {"mpegts_copyts": "1"}
     if kind.muxer == "avi":  # Or an audio encoder's lead-in would hold the first picture for two frames.
         return {"avoid_negative_ts": "disabled"}
+    if kind.muxer == "mxf":  # For rates that broadcasting does not use.
+        return {"strict": "unofficial"}
     if kind.muxer not in ("mp4", "mov"):
         return {}
     # Edit lists count in the movie's time scale; the default of milliseconds would round a late start.

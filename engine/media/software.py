@@ -18,8 +18,9 @@ from av.video.stream import VideoStream
 from unburn.kernels.picture import Picture
 
 from .codec import EncoderSettings, Surface, VideoFormat
-from .encoders import ENCODERS, encoder_options
+from .encoders import encoder_name, encoder_options
 from .pixels import Converter, layout, view
+from .profiles import PROFILES, coded_form
 from .tags import tag_stream
 
 _MOST_DECODER_THREADS = 8
@@ -31,6 +32,7 @@ class HostSurface:
         self.pts = frame.pts
         self.duration = frame.duration or 0
         self.damaged = frame.is_corrupt
+        self.packet: av.Packet | None = None
         self.ready: object | None = None
         self._picture: Picture | None = None
         self._private = False
@@ -119,9 +121,10 @@ class SoftwareEncoder:
         self._video = video
         self._settings = settings
         self._converter = Converter(video)
+        self._pixel_format, self._colour = coded_form(video, settings)
         self._frames = 0
         self._period: int | None = None
-        self.name = ENCODERS[settings.codec].name
+        self.name = encoder_name(settings.codec)
 
     def add_stream(self, container: OutputContainer) -> VideoStream:
         os.environ.setdefault("SVT_LOG", "0")  # SVT-AV1 has no other switch for its banner.
@@ -135,9 +138,7 @@ class SoftwareEncoder:
         return stream
 
     def encode(self, surface: Surface, pts: int, duration: int) -> list[av.Packet]:
-        frame, video, pixel_format = cast(HostSurface, surface).frame, self._video, self._settings.pixel_format
-        if (frame.width, frame.height, frame.format.name) != (video.width, video.height, pixel_format):
-            frame = self._converter.framed(frame, pixel_format, video)
+        frame, video = self._conformed(cast(HostSurface, surface).frame), self._video
         frame.pts, frame.duration, frame.time_base = pts, duration, video.time_base
         frame.pict_type = PictureType.NONE  # Or the encoder would copy the input's choice of frame types.
         if interval := self._settings.keyframe_interval:
@@ -146,6 +147,18 @@ class SoftwareEncoder:
                 frame.pict_type, self._period = PictureType.I, period
         self._frames += 1
         return self._context.encode(frame)
+
+    def _conformed(self, frame: av.VideoFrame) -> av.VideoFrame:
+        video, colour = self._video, self._colour
+        if (frame.width, frame.height) != (video.width, video.height):
+            frame = self._converter.framed(frame, self._settings.pixel_format, video)
+        if colour != video.colour:
+            frame = self._converter.recoded(frame, self._pixel_format, colour)
+        elif frame.format.name != self._pixel_format:
+            frame = self._converter.convert(frame, self._pixel_format, video.width, video.height)
+        if self._settings.codec in PROFILES:  # ProRes takes its tags from each frame.
+            frame.color_primaries, frame.color_trc, frame.colorspace = colour.primaries, colour.transfer, colour.matrix
+        return frame
 
     def finish(self) -> list[av.Packet]:
         packets = self._context.encode(None)

@@ -20,6 +20,7 @@ from av.video.stream import VideoStream
 
 from unburn.errors import UnburnError, UsageError
 
+from .profiles import with_coding
 from .software import decoding_context
 from .spans import Places, Span, clock
 from .tags import describe, side_data
@@ -105,6 +106,11 @@ class Source:
         stamp = packet.dts if packet.pts is None else packet.pts
         return None if stamp is None else stamp * float(packet.time_base) - self.origin
 
+    def tag(self, name: str) -> str | None:
+        """One that formats keep in different places, such as `timecode`: the file's, the video's, or any stream's."""
+        holders: tuple[InputContainer | Stream, ...] = (self.container, self.stream, *self.container.streams)
+        return next((value for each in holders for key, value in each.metadata.items() if key.lower() == name), None)
+
     @property
     def duration(self) -> float | None:
         """When the video ends, as far as the file's header tells."""
@@ -185,7 +191,8 @@ class Source:
         if not first:
             raise UsageError(f"{self.path}: none of its pictures can be decoded; the file is damaged or encrypted")
         check_size(self.path, first.width, first.height)
-        self.video = describe(self.stream, first)
+        packet = next(packet for packet in self._ahead if packet.stream_index == self.stream.index)
+        self.video = with_coding(describe(self.stream, first), self.stream, packet, first)
         self.extras = frozenset(side_data(first)) | ({"ALPHA"} if _has_alpha(first.format) else set())
         """FFmpeg's names for the side data of the first picture, and `ALPHA`."""
         known = [stamp for stamp in stamps if stamp is not None]

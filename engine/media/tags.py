@@ -14,14 +14,17 @@ from av.sidedata.sidedata import Type as SideDataType
 from av.video.reformatter import ColorRange
 from av.video.stream import VideoStream
 
-from .codec import Colour, EncoderSettings, FieldOrder, VideoFormat
-from .encoders import ENCODERS
+from .codec import Codec, Colour, EncoderSettings, FieldOrder, VideoFormat
+from .encoders import encoder_name
 from .pixels import is_grey, is_rgb, planar_form
+from .profiles import PROFILES, bit_rate, coded_form, family
 
 _BT709 = 1
 # FFmpeg's field orders name the field coded first, then the field shown first; in practice TB is used for top first.
 _FIELD_ORDERS: dict[int, FieldOrder] = {2: "top", 4: "top", 3: "bottom", 5: "bottom"}
 _FIELD_CODES = {"progressive": 1, "top": 2, "bottom": 3, "interlaced": 0}
+_INTERLEAVED_CODES = {"top": 4, "bottom": 5}
+"""As Apple marks ProRes."""
 
 
 def fraction(value: Any) -> Fraction:
@@ -81,11 +84,11 @@ def _mastering_display(data: bytes | None) -> tuple[float, ...] | None:
 
 
 def tag_stream(stream: VideoStream, video: VideoFormat, settings: EncoderSettings) -> None:
-    context = stream.codec_context
-    context.width, context.height, context.pix_fmt = video.width, video.height, settings.pixel_format
+    context, (pixel_format, colour) = stream.codec_context, coded_form(video, settings)
+    context.width, context.height, context.pix_fmt = video.width, video.height, pixel_format
     context.framerate = video.rate
-    context.color_primaries, context.color_trc = video.colour.primaries, video.colour.transfer
-    context.colorspace, context.color_range = video.colour.matrix, video.colour.range
+    context.color_primaries, context.color_trc = colour.primaries, colour.transfer
+    context.colorspace, context.color_range = colour.matrix, colour.range
     if context.is_encoder:
         context.time_base = video.time_base
     if hasattr(context, "field_order"):
@@ -96,6 +99,21 @@ def tag_stream(stream: VideoStream, video: VideoFormat, settings: EncoderSetting
         context.sample_aspect_ratio = video.pixel_aspect
     if video.display_matrix:
         stream.set_display_matrix(video.display_matrix)
+    tag_profile(stream, video, settings.codec)
+
+
+def tag_profile(stream: VideoStream, video: VideoFormat, codec: Codec | None) -> None:
+    """What muxers must be told of a master's codec, as they do not look into its packets."""
+    if codec not in PROFILES:
+        return
+    context, profile = stream.codec_context, PROFILES[codec]
+    context.bit_rate = bit_rate(video, codec)
+    if profile.label:
+        context.profile = profile.label
+    if profile.tag:
+        context.codec_tag = profile.tag
+    if family(codec) == "prores" and video.field_order in _INTERLEAVED_CODES and hasattr(context, "field_order"):
+        context.field_order = _INTERLEAVED_CODES[video.field_order]
 
 
 def scratch_container(muxer: str = "matroska") -> OutputContainer:
@@ -107,10 +125,12 @@ def add_packet_stream(
     container: OutputContainer, video: VideoFormat, settings: EncoderSettings, extradata: bytes | None
 ) -> VideoStream:
     """A stream for the packets of an encoder outside FFmpeg, whose sequence headers are `extradata`."""
-    # A stream made from a template takes tags, as `add_mux_stream`'s does not, and its codec is never opened.
-    with scratch_container() as scratch:
-        template = scratch.add_stream(ENCODERS[settings.codec].name, video.rate)
+    # A stream made from a template takes tags, as `add_mux_stream`'s does not, and its codec need not be opened.
+    with scratch_container("null") as scratch:
+        template = scratch.add_stream(encoder_name(settings.codec), video.rate)
         stream = cast(VideoStream, container.add_stream_from_template(template, opaque=True))
     tag_stream(stream, video, settings)
     stream.codec_context.extradata = extradata
+    if family(settings.codec) == "prores":  # Only an open encoder tells MOV that there is alpha.
+        stream.codec_context.open()
     return stream

@@ -25,6 +25,9 @@ MILLISECOND = Fraction(1, 1000)
 _TEXT_CODECS = frozenset({"ass", "ssa", "subrip", "text", "webvtt", "mov_text"})
 _MOST_CHARACTERS = 10_000
 """MP4 gives a cue's length in 16 bits."""
+_MXF_RATE = 48_000
+_ANCILLARY = "vbi_vanc_smpte_436M"
+"""MXF's track for closed captions and the like."""
 _COVER_TYPES = {"mjpeg": ("cover.jpg", "image/jpeg"), "png": ("cover.png", "image/png")}
 _MEASUREMENT_TAG = re.compile(r"(BPS|DURATION|NUMBER_OF_\w+|_STATISTICS_\w+)(-\w+)?")
 _PLAIN_ASS_HEADER = (
@@ -102,7 +105,7 @@ def add_track(
     label = f"{'cover art' if is_cover(stream) else stream.type} stream {stream.index}"
     label += f" ({codec})" if stream.codec_context else ""
     track: OutputTrack
-    if stream.type == "data" and (stream.discard == Discard.all or "timecode" in stream.metadata):
+    if stream.type == "data" and (stream.discard == Discard.all or _is_timecode(source, stream)):
         return None  # MP4's chapter and timecode tracks, which the muxer writes anew.
     if is_cover(stream) and kind.cover == "attachment" and stream.index in source.covers:
         name, mimetype = _COVER_TYPES.get(codec, (f"cover.{codec}", f"image/{codec}"))
@@ -132,6 +135,10 @@ def add_track(
     return track
 
 
+def _is_timecode(source: Source, stream: Stream) -> bool:
+    return "timecode" in stream.metadata and not source.is_format("mxf")
+
+
 def _can_copy(kind: Container, source: Source, stream: Stream) -> bool:
     same_kind = source.is_format(kind.muxer)
     if is_cover(stream) and not (kind.cover == "stream" and stream.index in source.covers):
@@ -140,6 +147,10 @@ def _can_copy(kind: Container, source: Source, stream: Stream) -> bool:
         return kind.cover == "attachment"
     if not same_kind and (stream.type == "data" or (kind.plays_only and codec_name(stream) not in kind.plays_only)):
         return False
+    if kind.muxer == "mxf":  # It takes no stream without a video, so it cannot be tried.
+        if isinstance(stream, AudioStream):
+            return codec_name(stream) in (kind.plays_only or ()) and stream.codec_context.sample_rate == _MXF_RATE
+        return stream.metadata.get("data_type") == _ANCILLARY and stream is source.container.streams.data[-1]
     try:  # Only the muxer knows all of its own rules.
         with av.open(io.BytesIO(), "w", format=kind.muxer, **KEEP_TAG_BYTES) as trial:
             trial.add_stream_from_template(stream, opaque=True).disposition = stream.disposition

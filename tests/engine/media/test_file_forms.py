@@ -32,7 +32,7 @@ FORMS = {
     "h264.flv": (X264, "aac", "h264"),
     "no-b-frames.flv": (f"{X264} -bf 0", "libmp3lame", "h264"),
     "422-10bit.mov": (f"{X264} -pix_fmt yuv422p10le", "pcm_s16le", "h264"),
-    "prores.mov": ("-c:v prores -pix_fmt yuv422p10le", "pcm_s24le", "h264"),
+    "prores.mov": ("-c:v prores -pix_fmt yuv422p10le", "pcm_s24le", "prores"),
     "444.mkv": (f"{X264} -pix_fmt yuv444p", None, "h264"),
     "ffv1.mkv": ("-c:v ffv1 -pix_fmt yuv420p", None, "ffv1"),
     "full-range.mp4": (f"{X264} -pix_fmt yuvj420p", None, "h264"),
@@ -83,8 +83,9 @@ def test_a_form_survives(tmp_path, engine, name):
     assert result.frames == len(before)
     assert clips.times(result.video) == pytest.approx(clips.times(source), abs=1e-6)
     assert clips.least_psnr(before, after) > 36
-    assert looks(result.video) == (codec, looks(source)[1])
-    assert result.warnings == []
+    was, tags = looks(source)
+    assert looks(result.video) == (codec, tags)
+    assert [f"is now {codec}" in warning for warning in result.warnings] == [True] * (codec != was)
     assert result.subtitles[0].read_bytes() == b""
     if audio:
         assert clips.packets(result.video, "audio") == clips.packets(source, "audio")
@@ -183,7 +184,7 @@ def test_frames_without_display_times_come_out_in_order_and_evenly(tmp_path, eng
     result = unburn.run(source, lossless=True, engine=engine)
     assert clips.same_pictures(clips.frames(source), clips.frames(result.video))
     assert np.diff(clips.times(result.video)) == pytest.approx(0.04)
-    assert result.warnings == []
+    assert len(result.warnings) == name.endswith("mpg"), "only of the change of codec"
 
 
 def test_frames_hidden_by_an_edit_list_stay_hidden(tmp_path, engine):
