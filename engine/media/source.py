@@ -28,8 +28,9 @@ from .timeline import PacketTimeline
 
 _FINGERPRINT_BYTES = 1 << 20
 LARGEST_SIDE = 8192
+PYAV_VERSION = int(av.__version__[:2])
 # Tags in old files are often not UTF-8. PyAV 19 passes their bytes through; earlier ones must be asked to.
-KEEP_TAG_BYTES: dict[str, Any] = {"metadata_errors": "surrogateescape"} if int(av.__version__[:2]) < 19 else {}
+KEEP_TAG_BYTES: dict[str, Any] = {"metadata_errors": "surrogateescape"} if PYAV_VERSION < 19 else {}
 _VIDEO_DEMUXERS = (
     "mov,matroska,mpegts,mpeg,avi,flv,live_flv,asf,wtv,rm,ogg,mxf,gxf,lxf,nut,dv,ivf,nsv,nuv,swf,dhav,bink,smk,gif,apng,"
     "yuv4mpegpipe,h261,h263,h264,hevc,vvc,av1,obu,m4v,mpegvideo,mjpeg,mpjpeg,vc1,dirac,dnxhd"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import struct
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any, cast
 
@@ -15,7 +16,7 @@ from av.video.reformatter import ColorRange
 from av.video.stream import VideoStream
 
 from .codec import Codec, Colour, EncoderSettings, FieldOrder, VideoFormat
-from .encoders import encoder_name
+from .encoders import encoder_name, encoder_options
 from .pixels import is_grey, is_rgb, planar_form
 from .profiles import PROFILES, bit_rate, coded_form, family
 
@@ -125,12 +126,16 @@ def add_packet_stream(
     container: OutputContainer, video: VideoFormat, settings: EncoderSettings, extradata: bytes | None
 ) -> VideoStream:
     """A stream for the packets of an encoder outside FFmpeg, whose sequence headers are `extradata`."""
-    # A stream made from a template takes tags, as `add_mux_stream`'s does not, and its codec need not be opened.
-    with scratch_container("null") as scratch:
+    if settings.codec in PROFILES or settings.evenly_timed:
+        # These have no such headers. Only an idle encoder tells the muxer of alpha, and before PyAV 19 of the rate.
+        options = encoder_options(video, settings)
+        stream = cast(VideoStream, container.add_stream(encoder_name(settings.codec), video.rate, options))
+        tag_stream(stream, replace(video, time_base=1 / video.rate), settings)
+        return stream
+    # A stream made from a template takes tags, as `add_mux_stream`'s does not, and its codec is never opened.
+    with scratch_container() as scratch:
         template = scratch.add_stream(encoder_name(settings.codec), video.rate)
         stream = cast(VideoStream, container.add_stream_from_template(template, opaque=True))
     tag_stream(stream, video, settings)
     stream.codec_context.extradata = extradata
-    if family(settings.codec) == "prores":  # Only an open encoder tells MOV that there is alpha.
-        stream.codec_context.open()
     return stream

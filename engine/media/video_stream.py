@@ -9,7 +9,7 @@ from av.video.stream import VideoStream
 
 from .codec import EncoderSettings
 from .profiles import coded_form
-from .source import Source, codec_name
+from .source import PYAV_VERSION, Source, codec_name
 from .tags import scratch_container, tag_profile
 
 _CONTAINER_EXTRAS = frozenset(
@@ -25,6 +25,8 @@ class StreamMaker(Protocol):
 
 
 def _copies_extras(source: Source, settings: EncoderSettings) -> bool:
+    if settings.evenly_timed and PYAV_VERSION < 19:  # Its copy has no frame rate, which crashes MXF's muxer.
+        return False
     # A Dolby Vision record would come along too, and promise data that the new pictures lack.
     wanted = source.extras & _CONTAINER_EXTRAS and "DOVI_METADATA" not in source.extras
     return bool(wanted) and settings.codec in (codec_name(source.stream), source.video.coding.profile)

@@ -54,3 +54,8 @@ def test_the_fidelity_told_is_that_of_the_output(tmp_path, engine, codec, pixel_
 def test_noise_that_no_quality_keeps_costs_a_bounded_size(tmp_path, engine):
     settings = fitted(clips.make(tmp_path / "in.mkv", "-c:v ffv1", pattern=WAVES.format(9, 60)), engine)
     assert settings.quality == 12 and settings.fidelity < LEAST_FIDELITY
+
+
+def test_a_gpus_encoder_is_measured_too(gpu, tmp_path):
+    source = clips.make(tmp_path / "in.mp4", size="256x160", seconds=0.2, pattern=WAVES.format(9, 4))
+    assert LEAST_FIDELITY < fitted(source, unburn.Engine("cuda")).fidelity < 60

@@ -16,7 +16,7 @@ from unburn.media.devices import Codecs
 from unburn.media.losses import losses
 from unburn.media.reader import TimedFrame, read
 from unburn.media.sink import Sink
-from unburn.media.source import Source, codec_name
+from unburn.media.source import PYAV_VERSION, Source, codec_name
 from unburn.media.spans import Span
 from unburn.media.splice import CodedVideo, splice
 from unburn.media.tags import scratch_container
@@ -47,6 +47,7 @@ MASTERS = {
     "xavc.mxf": (f"-c:v libx264 -preset ultrafast -pix_fmt yuv422p10le -avcintra-class 100 {BT709}", "1280x720", False),
     "long-gop.mxf": (f"-c:v libx264 -preset superfast -pix_fmt yuv422p10le {BT709}", SMALL, False),
 }
+needs_pyav_19 = pytest.mark.skipif(PYAV_VERSION < 19, reason="earlier ones pass less on to muxers")
 TAGS = "codec_name profile codec_tag_string pix_fmt color_space color_transfer color_primaries r_frame_rate"
 
 
@@ -140,6 +141,7 @@ def test_a_master_survives_whole_or_in_parts(tmp_path, engine, name):
         assert [new == old for new, old in zip(digests(output), digests(source), strict=True)][::2] == [keeps] * 2
 
 
+@needs_pyav_19
 def test_the_container_tells_of_fields_and_alpha(tmp_path, engine):
     source = make(tmp_path / "in.mov", f"{PRORES} 4444 -pix_fmt yuva444p10le {TOP}", "64x576")
     recode(source, tmp_path / "out.mxf", engine)
@@ -150,6 +152,7 @@ def test_the_container_tells_of_fields_and_alpha(tmp_path, engine):
         assert container.streams.video[0].codec_context.bits_per_coded_sample == 32
 
 
+@needs_pyav_19
 def test_hdr_data_of_a_master_passes_through_mxf(tmp_path, engine):
     source = make(tmp_path / "in.mov", f"{PRORES} hq {PQ}", "64x32")
     # A mastering display in the place of three boxes that ProRes can do without.
@@ -251,6 +254,15 @@ def test_what_cannot_be_had_is_refused(ntsc, tmp_path, engine, options, name, to
         unburn.run(ntsc, tmp_path / name, engine=engine, **options)
 
 
+def test_a_gpu_keeps_packets_and_alpha_too(gpu, tmp_path):
+    source = make(tmp_path / "in.mov", f"{PRORES} 4444 -pix_fmt yuva444p10le {BT709}", "96x64")
+    result = unburn.run(source, erase=["48,32,8,8@0.03-0.07"], write_subtitles=False, engine=unburn.Engine("cuda"))
+    assert [new == old for new, old in zip(digests(result.video), digests(source), strict=True)] == [1, 0, 1, 1]
+    alpha, was = (clips.frames(path)[1][1][3].astype(int) for path in (result.video, source))
+    assert np.abs(alpha - was).max() <= 4
+    assert looks(result.video) == looks(source)
+
+
 def test_what_mxf_cannot_hold_goes_to_matroska(tmp_path, engine):
     source = make(tmp_path / "in.mxf", f"{PRORES} proxy", "64x32")
     assert unburn.run(source, codec="ffv1", engine=engine).video.name == "in.clean.mkv"
@@ -271,6 +283,7 @@ def test_mxf_refuses_frames_that_come_faster_than_its_rate(tmp_path, engine):
         recode(source, tmp_path / "out.mxf", engine)
 
 
+@needs_pyav_19
 def test_closed_captions_stay_in_mxf(tmp_path, engine):
     plain, source = make(tmp_path / "plain.mxf", f"{PRORES} proxy", "64x32", audio=None), tmp_path / "in.mxf"
     line = bytes.fromhex("0001 0009 01 04 0004 00000004 00000001 6101019a")
