@@ -69,6 +69,8 @@ CONTAINERS = {
     ),
 }
 _REORDER_FRAMES = 2
+_MXF_KEYFRAME_SECONDS = 0.5
+"""Its index reaches back 128 frames at most."""
 _ANY_CODEC = "write .mkv and leave out --codec"
 
 
@@ -131,6 +133,7 @@ def choose_settings(
         wish.preset,
         lossless=wish.lossless or codec == "ffv1",
         reorder=container.earliest_dts == "negative" or (container.earliest_dts == "zero" and has_room),
+        keyframe_interval=_MXF_KEYFRAME_SECONDS if container.muxer == "mxf" and codec == "h264" else None,
         evenly_timed=container.evenly_timed,
     )
 

@@ -263,6 +263,11 @@ def test_a_gpu_keeps_packets_and_alpha_too(gpu, tmp_path):
     assert looks(result.video) == looks(source)
 
 
+def test_a_long_shot_fits_the_index_of_mxf(tmp_path, engine):
+    recode(make(tmp_path / "in.mp4", clips.X264, "64x32", 6, None), tmp_path / "out.mxf", engine)
+    assert np.diff(clips.times(tmp_path / "out.mxf")) == pytest.approx([0.04] * 149)
+
+
 def test_what_mxf_cannot_hold_goes_to_matroska(tmp_path, engine):
     source = make(tmp_path / "in.mxf", f"{PRORES} proxy", "64x32")
     assert unburn.run(source, codec="ffv1", engine=engine).video.name == "in.clean.mkv"
