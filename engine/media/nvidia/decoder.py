@@ -219,7 +219,7 @@ class DeviceDecoder:
             target[...] = plane
         self._kernels.upload(staged, surface.buffer)
         surface.pts, surface.duration, surface.damaged = source.pts, source.duration, source.damaged
-        surface.origin = source.frame if source.frame.interlaced_frame else None
+        surface.origin = source.frame if source.frame.interlaced_frame or len(source.frame.planes) > 3 else None
         return surface
 
     def _end_session(self) -> None:

@@ -76,6 +76,7 @@ class DeviceSurface:
         self.pts: int | None = None
         self.duration = 0
         self.damaged = False
+        self.packet: av.Packet | None = None
         self.ready: object | None = None
         self.origin: av.VideoFrame | None = None
         """The frame that an interlaced picture was uploaded from: an encoder takes the field order from its flags."""
