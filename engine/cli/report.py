@@ -52,6 +52,8 @@ class Report:
             parts.append(counted(cues, "cue") if cues else empty)
         outputs = ", ".join(str(path) for path in (result.video, result.matte, *result.subtitles) if path)
         self.say(f"{result.input}: {', '.join(parts)} -> {outputs}")
+        if result.settings:
+            self.say(f"  coded as {result.settings.summary}")
         self._tell_verdicts(result.overlays, *(("erased", "kept") if result.video else ("found", "left out")))
         if result.to_check:
             self.say(f"  {result.to_check}")
@@ -68,6 +70,9 @@ class Report:
             device=result.device,
             decoder=result.decoder,
             encoder=result.encoder,
+            codec=result.codec,
+            quality=result.quality,
+            fidelity=result.fidelity,
             unread=[[round(time, 3) for time in span] for span in result.unread],
             unsure=[[round(cue.start, 3), round(cue.end, 3)] for cue in result.unsure],
             damage=[[round(time, 3) for time in span] for span in result.damage],

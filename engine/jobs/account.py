@@ -9,6 +9,7 @@ from pathlib import Path
 
 from unburn.cues.cue import Cue
 from unburn.errors import UsageError
+from unburn.media.codec import EncoderSettings
 from unburn.media.reader import TimedFrame
 from unburn.media.spans import Places, Span
 
@@ -31,6 +32,7 @@ class Account:
     residue: tuple[Span, ...] = ()
     end_time: float = math.inf
     """When the last frame stops showing."""
+    settings: EncoderSettings | None = None
 
     def count(self, frame: TimedFrame) -> None:
         self.first_time, self.last_time = self.first_time if self.frames else frame.time, frame.time

@@ -12,7 +12,7 @@ from unburn.media.software import HostSurface
 from unburn.media.transcode import PacketSink
 from unburn.pipeline.plan.mask import Mask
 
-MATTE_ENCODINGS = {".mkv": Encoding("ffv1"), ".mov": Encoding("h264", 1), ".mp4": Encoding("h264", 1)}
+MATTE_ENCODINGS = {".mkv": Encoding("ffv1"), ".mov": Encoding("prores-hq"), ".mp4": Encoding("h264", 1)}
 _BLACK, _WHITE, _NO_COLOUR = 16, 235, 128
 
 

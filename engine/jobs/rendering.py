@@ -157,7 +157,7 @@ class Rendering:
             matte = self._open_matte(self.targets["matte"], video, stack) if "matte" in self.targets else None
             decoder, output = stack.enter_context(codecs.decoder(source)), None
             if target:
-                settings = fitted_settings(source, video, target.kind, self.options, codecs)
+                settings = account.settings = fitted_settings(source, video, target.kind, self.options, codecs)
                 encoder = stack.enter_context(codecs.encoder(video, settings))
                 output = Output(encoder, stack.enter_context(target.open(source, encoder, settings)))
                 account.notes += output.sink.notes

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from unburn.cues.cue import Cue
 from unburn.cues.formats import UNREAD
+from unburn.media.codec import EncoderSettings
 from unburn.media.spans import Span, listed
 from unburn.pipeline.plan.overlays import Overlay, Plan
 
@@ -41,6 +42,21 @@ class Result:
     """That was obeyed."""
     size: tuple[int, int] = (0, 0)
     """Of the pictures, as they are stored."""
+    settings: EncoderSettings | None = field(default=None, repr=False)
+
+    @property
+    def codec(self) -> str | None:
+        return self.settings.codec if self.settings else None
+
+    @property
+    def quality(self) -> float | None:
+        """The CRF or CQ number, where the codec has one."""
+        return self.settings.quality if self.settings and self.settings.quality and not self.settings.lossless else None
+
+    @property
+    def fidelity(self) -> float | None:
+        """Luma PSNR against the input in dB, where trials chose the quality."""
+        return self.settings.fidelity if self.settings else None
 
     @property
     def fps(self) -> float:

@@ -171,6 +171,7 @@ def _publish(
         job.matte,
         plan,
         done.size,
+        done.settings,
     )
 
 

@@ -53,10 +53,12 @@ class Division:
     quality: float | None
     """As fitted to the whole file; `None` leaves the options as they are."""
     parts: tuple[Part, ...]
+    fidelity: float | None = None
+    """That was measured at the `quality`. It only goes into the report, and so is no part of the key."""
 
     @property
     def key(self) -> str:
-        return digest(_encoded(asdict(self)))
+        return digest(_encoded({name: value for name, value in asdict(self).items() if name != "fidelity"}))
 
 
 @dataclass(frozen=True)

@@ -75,15 +75,15 @@ def part_count(seconds: float, workers: int = 1, length: float | None = None) ->
 
 
 def divide(request: Request, count: Callable[[float], int], bench: Workbench) -> Division:
-    job, options, quality = request.job, request.options, None
+    job, options, quality, fidelity = request.job, request.options, None, None
     # Two parts may measure the old text a little differently, and a new line must not change its look as it shows.
     new_cues = options.replacement.cues if options.replacement else ()
     parts = cut(job.input, options.span, count, [Span(cue.start, cue.end) for cue in new_cues])
     if len(parts) > 1 and job.video and options.encoding.quality is None:
         with Source(job.input) as source:
             settings = fitted_settings(source, source.video, container_of(job.video), options, Codecs(bench.backend))
-        quality = None if settings.lossless else settings.quality
-    return Division(request.key, bench.kind, quality, tuple(parts))
+        quality, fidelity = None if settings.lossless else settings.quality, settings.fidelity
+    return Division(request.key, bench.kind, quality, tuple(parts), fidelity)
 
 
 def scan_part(request: Request, division: Division, number: int, bench: Workbench) -> None:
@@ -107,6 +107,8 @@ def render_part(
             targets[content] = Target(container_of(path), partial(writer.open, container_of(path)), content)
         account = Rendering(source, targets, options, bench.backend, bench.counter()).by_plan(plan, size, part)
         _check_part(job, account, part, number)
+        if account.settings and division.fidelity:
+            account.settings = replace(account.settings, fidelity=division.fidelity)
         for writer in writers:
             writer.finish(account)
 

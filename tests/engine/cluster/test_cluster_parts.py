@@ -126,6 +126,8 @@ def test_all_parts_are_coded_at_the_quality_fitted_to_the_file(bench, tmp_path):
     rates = [[piece[:4] for piece in result.video.read_bytes().split(b" crf=")[1:]] for result in (single, whole)]
     assert float(rates[0][0]) != 18
     assert rates[1] == rates[0] * parts
+    assert (whole.codec, whole.quality, whole.fidelity) == ("h264", float(rates[0][0]), single.fidelity)
+    assert single.fidelity
 
 
 def test_a_recording_whose_clock_jumps_runs_as_one_part(bench, tmp_path):
