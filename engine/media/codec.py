@@ -128,7 +128,7 @@ class EncoderSettings:
     bitrate: int | None = None
     """Bits per second, held constant; it takes the place of `quality`. H.264 and HEVC only."""
     keyframe_interval: float | None = None
-    """Seconds. For live streams and MXF: keyframes come this often and at no other time, and no picture is held back."""
+    """Seconds. For live streams and MXF: keyframes come this often and at no other time; no picture is held back."""
     evenly_timed: bool = False
     """Whether the container needs a frame for every tick of the video's rate."""
     fidelity: float | None = None

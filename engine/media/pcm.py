@@ -27,27 +27,30 @@ class Samples:
 
     def __init__(self, stream: AudioStream, start: float) -> None:
         self._size, self._rate = sample_bytes(stream), stream.codec_context.sample_rate
-        self._first = self._next = round(start * self._rate)
+        self._start, self._next = start, 0
 
     def place(self, packet: av.Packet, end: float | None) -> Iterator[av.Packet]:
         """What of `packet` is new and comes before `end`."""
         data = bytes(packet)
-        at = self._next if packet.pts is None else round(packet.pts * float(packet.time_base) * self._rate)
-        if self._next != self._first and abs(at - self._next) < _JITTER * self._rate:
+        at = self._next if packet.pts is None else self._sample(packet.pts * float(packet.time_base))
+        if self._next and abs(at - self._next) < _JITTER * self._rate:
             at = self._next
         if end is not None:
-            data = data[: max(0, round(end * self._rate) - at) * self._size]
+            data = data[: max(0, self._sample(end) - at) * self._size]
         if data := data[max(0, self._next - at) * self._size :]:
-            yield from self.silence(at / self._rate)
+            yield from self.silence(self._start + at / self._rate)
             yield self._packet(data)
 
     def silence(self, until: float) -> Iterator[av.Packet]:
-        while (count := min(self._rate, round(until * self._rate) - self._next)) > 0:
+        while (count := min(self._rate, self._sample(until) - self._next)) > 0:
             yield self._packet(bytes(count * self._size))
+
+    def _sample(self, time: float) -> int:
+        return round((time - self._start) * self._rate)
 
     def _packet(self, data: bytes) -> av.Packet:
         packet: av.Packet = av.Packet(data)
-        packet.pts = packet.dts = self._next
+        packet.pts = packet.dts = round(self._start * self._rate) + self._next
         packet.duration, packet.time_base, packet.is_keyframe = len(data) // self._size, Fraction(1, self._rate), True
         self._next += len(data) // self._size
         return packet

@@ -31,7 +31,8 @@ from .timecode import later
 from .tracks import OutputTrack, TextTrack, add_track, copy_tags
 
 _MOST_HELD_BYTES = 16 << 20
-_MOST_BYTES_BEFORE_VIDEO = 256 << 20
+_MOST_MASTER_BYTES = 256 << 20
+"""Many channels of PCM must wait for the time of the first frame, and of the last."""
 _FILE_TYPE_TAGS = (
     *("major_brand", "minor_version", "compatible_brands", "encoder"),
     *("company_name", "product_name", "product_version"),
@@ -142,7 +143,7 @@ class Sink:
         for packet in packets:
             self._lanes[stream.index].held.append(packet)
             self._held_bytes += packet.size
-        if self._held_bytes > (_MOST_HELD_BYTES if self._started else _MOST_BYTES_BEFORE_VIDEO):
+        if self._held_bytes > (_MOST_MASTER_BYTES if self._on_frames or not self._started else _MOST_HELD_BYTES):
             self._release(until=math.inf)  # The video has ended, or stands still.
 
     def _lay_out(self, add_video: Callable[[OutputContainer], VideoStream]) -> None:
@@ -239,7 +240,9 @@ class Sink:
 
     def _release(self, until: float, end: float | None = None) -> None:
         for lane in self._lanes.values():
-            while lane.held and _decoding_time(lane.held[0]) <= until:
+            # Sound that is cut with the video waits until the video is past its end.
+            due = _end_time if lane.samples else _decoding_time
+            while lane.held and due(lane.held[0]) <= until:
                 packet = lane.held.popleft()
                 self._held_bytes -= packet.size
                 for piece in lane.samples.place(packet, end) if lane.samples else [packet]:
@@ -276,9 +279,11 @@ class Sink:
     def _finish(self) -> None:
         for track in self._tracks.values():
             self.hold(track.stream, track.packets(None))
-        self._release(math.inf, self._end)
-        if self._kind.evenly_timed:
-            self._fill_sound(until=self._shift + float(self._frames / self._source.video.rate))
+        is_even = self._kind.evenly_timed
+        end = self._shift + float(self._frames / self._source.video.rate) if is_even else self._end
+        self._release(math.inf, end)
+        if is_even:
+            self._fill_sound(end)
         is_prores = codec_name(self._video.stream) == "prores"
         self._container.close()
         if self._kind.muxer == "mxf" and is_prores and self._source.video.field_order == "top":
@@ -288,6 +293,10 @@ class Sink:
 def _decoding_time(packet: av.Packet) -> float:
     stamp = packet.pts if packet.dts is None else packet.dts
     return -math.inf if stamp is None else stamp * float(packet.time_base)
+
+
+def _end_time(packet: av.Packet) -> float:
+    return _decoding_time(packet) + (packet.duration or 0) * float(packet.time_base)
 
 
 def _video_time_base(kind: Container, source: Source) -> Fraction:

@@ -30,6 +30,7 @@ TOP, BOTTOM = (f"-vf setfield={order} -flags +ildct+ilme" for order in ("tff", "
 PRORES = "-c:v prores_ks -pix_fmt yuv422p10le -profile:v"
 DNX = "-c:v dnxhd -pix_fmt yuv422p"
 XDCAM = "-c:v mpeg2video -pix_fmt yuv422p -b:v 50M -minrate 50M -maxrate 50M -bufsize 17825792 -bf 2"
+WHOLE = Span()
 SMALL, HD = "256x128", "1920x1080"
 # name: (options for ffmpeg, size, whether unchanged frames keep their packets)
 MASTERS = {
@@ -96,7 +97,7 @@ class Part:
             self.packets.append(packet)
 
 
-def recode(path, output, engine, codec=None, joined=False):
+def recode(path, output, engine, codec=None, joined=False, span=WHOLE):
     """With no networks, and the second frame taken for changed. Gives the warnings."""
     kind, codecs, wish = CONTAINERS[output.suffix], Codecs(engine.backend), Encoding(codec)
 
@@ -112,14 +113,14 @@ def recode(path, output, engine, codec=None, joined=False):
         with codecs.decoder(source) as decoder, codecs.encoder(source.video, settings) as encoder:
             if joined:
                 part, headers = Part(), encoder.add_stream(scratch_container(kind.muxer)).codec_context.extradata
-                Output(encoder, part).write(touched(read(source, decoder, Span(), ())))
+                Output(encoder, part).write(touched(read(source, decoder, span, ())))
                 source.seek(0)
                 encoder = CodedVideo(source.video, settings, headers)
-            with Sink(output, kind, source, Span(), partial(add_video, encoder=encoder)) as sink:
+            with Sink(output, kind, source, span, partial(add_video, encoder=encoder)) as sink:
                 if joined:
-                    splice(part.packets, source, Span(), sink)
+                    splice(part.packets, source, span, sink)
                 else:
-                    Output(encoder, sink).write(touched(read(source, decoder, Span(), sink.carried)))
+                    Output(encoder, sink).write(touched(read(source, decoder, span, sink.carried)))
         with Source(output) as written:
             return sink.notes + losses(source, written, wish)
 
@@ -225,6 +226,12 @@ def test_an_excerpt_moves_the_timecode_on_and_cuts_sound_on_the_sample(ntsc, tmp
         assert np.array_equal(samples(result.video, index) >> shift, kept)
     with Source(result.video) as written:
         assert written.tag("reel_name") == "A001"
+
+
+@pytest.mark.parametrize("first", range(1, 5))
+def test_mxf_gets_one_packet_of_sound_for_each_frame(ntsc, tmp_path, engine, first):
+    recode(ntsc, tmp_path / "out.mxf", engine, span=Span(first / 30, (first + 2) / 30))
+    assert len(clips.packets(tmp_path / "out.mxf", "audio")) == len(digests(tmp_path / "out.mxf")) == 2
 
 
 @pytest.mark.parametrize(
