@@ -16,6 +16,7 @@ from .escapes import for_ass, for_srt, for_vtt, plain
 
 JSON_VERSION = 1
 UNREAD = "[unread]"
+ASS_NOTICE = "Written by unburn"
 
 
 def milliseconds(cue: Cue, step: int = 1) -> tuple[int, int]:
@@ -28,12 +29,6 @@ def written(cues: Sequence[Cue]) -> list[Cue]:
     """With a marker for each unread line, and without the cues that are blank."""
     marked = (replace(cue, lines=tuple(replace(line, text=line.text or UNREAD) for line in cue.lines)) for cue in cues)
     return [cue for cue in marked if plain(cue.text)]
-
-
-def spoken(cues: Sequence[Cue]) -> list[Cue]:
-    """Without the markers, and without the cues that are blank then."""
-    bare = (replace(cue, lines=tuple(line for line in cue.lines if line.text != UNREAD)) for cue in cues)
-    return [cue for cue in bare if plain(cue.text)]
 
 
 def tagged(cue: Cue, escaped: Callable[[str], str]) -> str:
@@ -94,7 +89,7 @@ def as_ass(cues: Sequence[Cue], size: tuple[int, int] | None = None) -> str:
     width, height = size or max((cue.picture_size for cue in cues), default=(1920, 1080))
     script = pysubs2.SSAFile()
     script.info.update(PlayResX=str(width), PlayResY=str(height), WrapStyle="2")
-    script.styles["Default"] = pysubs2.SSAStyle(fontsize=round(height / 20), outline=round(height / 360, 1), shadow=0)
+    script.styles["Default"] = ass_style(height)
     for cue in cues:
         across, down = width / cue.picture_size[0], height / cue.picture_size[1]
         for block in _blocks(cue):
@@ -102,7 +97,11 @@ def as_ass(cues: Sequence[Cue], size: tuple[int, int] | None = None) -> str:
             place = rf"{{\an8\pos({top.centre_x * across:.0f},{top.top * down:.0f})}}"
             text = r"\N".join(_styled(line, down) for line in block)
             script.append(pysubs2.SSAEvent(*milliseconds(cue, step=10), text=place + text))
-    return script.to_string("ass", header_notice="Written by unburn")
+    return script.to_string("ass", header_notice=ASS_NOTICE)
+
+
+def ass_style(height: int) -> pysubs2.SSAStyle:
+    return pysubs2.SSAStyle(fontsize=round(height / 20), outline=round(height / 360, 1), shadow=0)
 
 
 def _styled(line: Line, scale: float) -> str:

@@ -88,7 +88,7 @@ def open_letterer(kernels: Kernels, options: RunOptions, video: VideoFormat | No
     from unburn.pipeline.letter.letterer import Letterer
 
     aspect = float(video.pixel_aspect or 1) ** (-1 if video.quarter_turns % 2 else 1) if video else 1
-    return Letterer(kernels, options.replacement, video.colour if video else Colour(), aspect)
+    return Letterer(kernels, options.replacement, video.colour if video else Colour(matrix=1), aspect)
 
 
 def _memory_start(plan: Plan, time: float, options: StreamOptions) -> float:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import bisect
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
@@ -44,16 +44,14 @@ class _Index:
     damage: tuple[Span, ...] = ()
 
 
-def cut(path: Path, span: Span, count: Callable[[float], int], unbroken: Iterable[Span] = ()) -> list[Part]:
-    """About `count(seconds)` parts that start on keyframes; or one, if a seek could give other frames than a read.
-
-    No cut falls within one of the spans `unbroken`."""
+def cut(path: Path, span: Span, count: Callable[[float], int]) -> list[Part]:
+    """About `count(seconds)` parts that start on keyframes; or one, if a seek could give other frames than a read."""
     whole = [Part(span.start)]
     with Source(path) as source:
         if source.stamped_in_decoding_order or not (index := _index(source, span)):
             return whole
         times = index.times
-        starts = _starts(index, count(times[-1] - times[0]), unbroken)
+        starts = _starts(index, count(times[-1] - times[0]))
         parts = [Part(span.start, end=times[starts[0]])] if starts else whole
         for first, following in pairwise([*starts, len(times)]):
             lead = bisect.bisect_left(times, times[first] - _LEAD_IN_SECONDS)
@@ -85,12 +83,12 @@ def _index(source: Source, span: Span) -> _Index | None:
     return index if index.times and distinct else None
 
 
-def _starts(index: _Index, count: int, unbroken: Iterable[Span]) -> list[int]:
+def _starts(index: _Index, count: int) -> list[int]:
     """The numbers of the keyframes nearest to even shares of the frames."""
     times, total = index.times, len(index.times)
     allowed = set(index.keyframes)
     near_damage = (Span(start - INTERLEAVE_SECONDS, end + INTERLEAVE_SECONDS) for start, end in index.damage)
-    for start, end in (*unbroken, *near_damage):
+    for start, end in near_damage:
         allowed.difference_update(times[bisect.bisect_right(times, start) : bisect.bisect_left(times, end)])
     share = total / max(1, min(count, total))
     nearest: dict[int, int] = {}

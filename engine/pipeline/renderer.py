@@ -52,8 +52,8 @@ class Renderer(Generic[FrameT]):
         """If it `checks`, it looks for text in what it has erased, and tries again where there is some."""
         self._backend, self.kernels, self._options = backend, kernels, options
         self._letterer, self._checks = letterer, checks
-        self._timeline = Timeline(plan)
         self._slots: deque[Slot] = deque()
+        self.follow(plan)
         self._form: object = None
         self._eraser: Eraser | None = None
         self.hurried = False
@@ -78,6 +78,8 @@ class Renderer(Generic[FrameT]):
         """From now on, for the frames that it holds too."""
         self._timeline = Timeline(plan)
         self._slots = deque(self._slot(slot.frame) for slot in self._slots)
+        if self._letterer:
+            self._letterer.follow(plan, self._options.erase)
 
     def releases_on(self, picture: Picture) -> bool:
         """Whether pushing this picture would give a frame back."""
@@ -122,8 +124,6 @@ class Renderer(Generic[FrameT]):
         frame = slot.frame
         if self._options.masks:
             slot = replace(slot, frame=WatchedFrame(frame, self.kernels))
-        if self._letterer:
-            self._letterer.prepare(slot, ahead)
         if self._eraser:
             self._eraser.erase(slot, ahead, (*plan.keep, *self._options.wishes.keep), self.hurried, self.on_stage)
         if self._letterer:

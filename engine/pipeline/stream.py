@@ -37,7 +37,7 @@ class Stream(Generic[FrameT]):
         checks: bool = False,
     ) -> None:
         self._wishes, self.kernels = options.wishes, kernels or backend.kernels.fork()
-        self._analyser = Analyser(backend, self.kernels, options.wishes.regions, options.read)
+        self._analyser = Analyser(backend, self.kernels, options.wishes.regions, options.read or bool(letterer))
         self.renderer: Renderer[FrameT] = Renderer(backend, self.kernels, options, Plan(), letterer, checks)
         self._transcriber, self._reads = Transcriber(in_order=not options.prompt), options.read
         self._plan, self._unread_from = Plan(), math.inf

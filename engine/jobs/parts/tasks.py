@@ -16,7 +16,6 @@ from unburn.errors import UnburnError
 from unburn.media.cuts import Part, cut
 from unburn.media.devices import Codecs
 from unburn.media.source import Source, digest
-from unburn.media.spans import Span
 from unburn.networks.interface import Backend
 from unburn.pipeline.plan.overlays import Plan
 
@@ -76,9 +75,7 @@ def part_count(seconds: float, workers: int = 1, length: float | None = None) ->
 
 def divide(request: Request, count: Callable[[float], int], bench: Workbench) -> Division:
     job, options, quality, fidelity = request.job, request.options, None, None
-    # Two parts may measure the old text a little differently, and a new line must not change its look as it shows.
-    new_cues = options.replacement.cues if options.replacement else ()
-    parts = cut(job.input, options.span, count, [Span(cue.start, cue.end) for cue in new_cues])
+    parts = cut(job.input, options.span, count)
     if len(parts) > 1 and job.video and options.encoding.quality is None:
         with Source(job.input) as source:
             settings = fitted_settings(source, source.video, container_of(job.video), options, Codecs(bench.backend))

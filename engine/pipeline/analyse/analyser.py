@@ -127,4 +127,4 @@ class Analyser:
 
 
 def _read(seen: Sighting, samples: Samples | None) -> Sighting:
-    return replace(seen, readings=tuple(samples.readings)) if samples and samples.readings else seen
+    return replace(seen, readings=tuple(samples.readings), paint=samples.paint) if samples and samples.jobs else seen

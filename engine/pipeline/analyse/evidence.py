@@ -11,7 +11,7 @@ from typing import NamedTuple
 from unburn.kernels.picture import Box
 from unburn.media.spans import Span
 
-from ..plan.overlays import Look
+from ..plan.overlays import Look, Paint
 from ..read.interface import Reading
 from .ink import Ink
 
@@ -71,6 +71,7 @@ class Sighting:
     """That it outlived."""
     follows: Succession | None
     readings: tuple[Reading, ...] = ()
+    paint: Paint | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,7 +22,7 @@ class Ink:
     span: tuple[float, float]
     """The range of luma by which the line is followed."""
     yuv: tuple[float, float, float]
-    """The glyphs' fill."""
+    """The glyphs' fill, roughly: a line's `Paint` knows it better."""
     contrast: float
     """Between the fill and the other extreme under the strokes, which is the outline if there is one."""
     cover: float
@@ -57,14 +58,15 @@ class Ink:
         """The pixels that have the glyphs' luma."""
         return (pixels[0] >= 255 * self.span[0]) & (pixels[0] <= 255 * self.span[1])
 
-    def rgb(self, high_definition: bool) -> tuple[int, int, int]:
-        """By the matrix that players assume for a picture of that size."""
-        red_weight, blue_weight = (0.2126, 0.0722) if high_definition else (0.299, 0.114)
-        y, u, v = (np.multiply(self.yuv, 255) - (16, 128, 128)) / (219, 224, 224)
-        red, blue = y + 2 * (1 - red_weight) * v, y + 2 * (1 - blue_weight) * u
-        green = (y - red_weight * red - blue_weight * blue) / (1 - red_weight - blue_weight)
-        r, g, b = (round(255 * min(max(float(value), 0), 1)) for value in (red, green, blue))
-        return r, g, b
+
+def as_rgb(samples: Sequence[float], high_definition: bool) -> tuple[int, int, int]:
+    """From 8-bit Y, U and V, by the matrix that players assume for a picture of that size."""
+    red_weight, blue_weight = (0.2126, 0.0722) if high_definition else (0.299, 0.114)
+    y, u, v = np.subtract(samples, (16, 128, 128)) / (219, 224, 224)
+    red, blue = y + 2 * (1 - red_weight) * v, y + 2 * (1 - blue_weight) * u
+    green = (y - red_weight * red - blue_weight * blue) / (1 - red_weight - blue_weight)
+    r, g, b = (round(255 * min(max(float(value), 0), 1)) for value in (red, green, blue))
+    return r, g, b
 
 
 def inked_stretch(strokes: np.ndarray, toned: np.ndarray, line: Box, patch: Box) -> Box:

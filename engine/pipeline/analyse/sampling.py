@@ -1,4 +1,4 @@
-"""Reading each line from the mean of a few of its frames, on a thread of its own."""
+"""Reading each line from the mean of a few of its frames, and measuring its paint, on a thread of its own."""
 
 from __future__ import annotations
 
@@ -12,13 +12,16 @@ from unburn.kernels.interface import Kernels
 from unburn.kernels.picture import Array, Box, Picture
 from unburn.networks.interface import Backend
 
+from ..detect.interface import SURE
 from ..detect.working_size import WorkingSize
 from ..geometry import padded, thickness
+from ..plan.overlays import Paint
 from ..read.interface import Reading
 from ..read.open import open_reader
 from .follower import Follower
 from .history import History
 from .ink import Ink
+from .paint import Swatch
 
 _FRAMES_PER_READING = 4
 _SECONDS_BETWEEN_FRAMES = 0.06
@@ -46,6 +49,10 @@ class Samples:
     jobs: list[Future[None]] = field(default_factory=list)
     tries_both: bool = True
     """The plain line and the clean one, until the second has read worse than the first."""
+    painted: Ink | None = None
+    """The follower's when its swatch was taken."""
+    swatch: Swatch | None = None
+    paint: Paint | None = None
 
     @property
     def is_done(self) -> bool:
@@ -79,6 +86,14 @@ class Sampler:
                 samples.template, samples.fused = follower.ink, 0  # The frames so far were a fade's.
             if not samples.fused or time - samples.last_time > _SECONDS_BETWEEN_FRAMES:
                 samples.last_time = time
+                # As late as the first reading allows; but a picture's first frame may be all that there is.
+                is_due = samples.fused % 2 or not follower.last
+                if is_due and (samples.swatch or samples.painted is not follower.ink) and follower.confidence > SURE:
+                    strokes = follower.strokes.mask, size.enlarged(follower.patch)
+                    samples.swatch, samples.painted = (
+                        Swatch(self._kernels, picture, samples.box, *strokes),
+                        follower.ink,
+                    )
                 box = padded(samples.box, 0, _MARGINS[len(samples.jobs)])
                 self._add(samples, picture, box, follower.characters)
 
@@ -114,15 +129,19 @@ class Sampler:
 
     def _hand_over(self, samples: Samples) -> None:
         self.wait(_MOST_QUEUED)
-        samples.jobs.append(self._worker.submit(self._read, samples, samples.crop, self._kernels.mark()))
+        samples.jobs.append(
+            self._worker.submit(self._read, samples, samples.crop, samples.swatch, self._kernels.mark())
+        )
         self._queued.append(samples.jobs[-1])
-        samples.crop, samples.fused = None, 0
+        samples.crop, samples.swatch, samples.fused = None, None, 0
 
-    def _read(self, samples: Samples, crop: Array, cropped: object) -> None:
+    def _read(self, samples: Samples, crop: Array, swatch: Swatch | None, cropped: object) -> None:
+        self._worker_kernels.wait(cropped)
+        if swatch:
+            samples.paint = swatch.paint(self._worker_kernels) or samples.paint
         best = max((reading.confidence for reading in samples.readings), default=0)
         if best > _SURE or (len(samples.readings) > 2 and best <= _HOPELESS):
             return
-        self._worker_kernels.wait(cropped)
         # Luma can lose whole letters of a faint or coloured line, and be sure of the rest.
         first, second = self._reader.read, self._reader.read_clean
         if samples.template.contrast < _FAINT:

@@ -15,6 +15,7 @@ from unburn.cues.cue import Line
 from unburn.media.spans import Span
 
 from ..analyse.evidence import Evidence, Track
+from ..analyse.ink import as_rgb
 from ..areas import Region
 from ..detect.interface import SURE
 from ..geometry import mostly_in
@@ -111,6 +112,8 @@ def _mostly_during(span: Span, period: Span) -> bool:
 
 def _line(track: Track, ruby: list[Track], transcription: Transcription) -> OverlayLine:
     main, (text, confidence, italic) = track.main, transcription.of(track.readings)
-    line = Line(text, main.look.box, confidence, main.ink.rgb(min(main.picture[2:]) > 576), italic)
+    paint = next((seen.paint for seen in (main, *track.complete) if seen.paint), None)
+    colour = as_rgb(paint.fill if paint else [255 * level for level in main.ink.yuv], min(main.picture[2:]) > 576)
+    line = Line(text, main.look.box, confidence, colour, italic)
     looks = tuple(seen.look for part in (track, *ruby) for seen in part.sightings)
-    return OverlayLine(line, looks, main.ink.is_light)
+    return OverlayLine(line, looks, main.ink.is_light, paint)

@@ -4,31 +4,23 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import takewhile
 
-from unburn.cues.cue import Cue
 from unburn.kernels.interface import Kernels
-from unburn.kernels.picture import Box
+from unburn.kernels.picture import Picture
 from unburn.media.codec import Colour
-from unburn.media.spans import Span
 
-from ..frame import Frame, Slot
-from ..plan.overlays import Overlay
-from .layout import letter
+from ..areas import Area
+from ..frame import Frame
+from ..plan.overlays import Overlay, Plan
+from .composer import Composer
+from .drawing import drawn
 from .replacement import Replacement
 from .stamp import Stamp
-from .style import Style, Styles, measure
+from .survey import Survey
 
 _ROUNDING = 0.001
 """Subtitle files count in milliseconds, so a cue may start this long after its first frame."""
-
-
-@dataclass
-class _SetCue:
-    cue: Cue
-    original: Box | None
-    stamp: Stamp | None
+_MOST_REMEMBERED = 100
 
 
 class Letterer:
@@ -36,9 +28,13 @@ class Letterer:
         """`aspect` is an upright pixel's width over its height."""
         self._kernels, self._replacement, self._colour, self._aspect = kernels, replacement, colour, aspect
         self._fonts = replacement.fonts()
-        self._coming = deque(replacement.cues)
-        self._set_cues: list[_SetCue] = []
-        self._has_drawn = False
+        self._coming = deque(enumerate(replacement.cues))
+        self._stamps: dict[int, Stamp] = {}
+        self._plan: Plan | None = None
+        self._past: deque[Overlay] = deque(maxlen=_MOST_REMEMBERED)
+        """The subtitles that have left a stream's plan."""
+        self._composer: Composer | None = None
+        self._is_provisional = self._has_drawn = False
 
     @property
     def notes(self) -> list[str]:
@@ -49,52 +45,37 @@ class Letterer:
             notes.append(f"{self._replacement.font} lacks {sample}; installed fonts stood in for it there")
         return notes
 
+    def follow(self, plan: Plan, erase: Sequence[Area] = ()) -> None:
+        """A file's whole plan, or each new one of a stream. What lies in an area to `erase` is no obstacle."""
+        if self._plan:
+            known = {look.number for overlay in plan.overlays for look in overlay.looks}
+            gone = (each for each in self._plan.overlays if known.isdisjoint(look.number for look in each.looks))
+            self._past.extend(overlay for overlay in gone if overlay.is_cue)
+            self._is_provisional = True
+        self._plan, self._erase = plan, erase
+        self._survey: Survey | None = None
+
     def begin(self) -> None:
         """Call before the first picture of each form."""
-        self._coming.extendleft(entry.cue for entry in reversed(self._set_cues))
-        self._set_cues, self._styles = [], Styles()
-
-    def prepare(self, slot: Slot, ahead: Sequence[Slot]) -> None:
-        """Call for each frame while the old text is still there to measure."""
-        now = slot.frame.time + _ROUNDING
-        self._set_cues = [entry for entry in self._set_cues if entry.cue.end > now]
-        while self._coming and self._coming[0].start <= now:
-            if (cue := self._coming.popleft()).end > now:
-                self._set_cues.append(self._set(cue, [slot, *ahead]))
+        self._coming.extendleft((number, self._replacement.cues[number]) for number in reversed(self._stamps))
+        self._stamps, self._composer, self._survey = {}, None, None
 
     def press(self, frame: Frame) -> None:
-        for entry in self._set_cues:
-            if entry.stamp:
-                entry.stamp.press(frame.writable())
-                self._has_drawn = True
+        now, cues = frame.time + _ROUNDING, self._replacement.cues
+        self._stamps = {number: stamp for number, stamp in self._stamps.items() if cues[number].end > now}
+        while self._coming and self._coming[0][1].start <= now:
+            number, cue = self._coming.popleft()
+            if cue.end > now:
+                self._stamps[number] = self._stamp(number, frame.picture)
+        for stamp in self._stamps.values():
+            stamp.press(frame.writable())
+            self._has_drawn = True
 
-    def _set(self, cue: Cue, slots: list[Slot]) -> _SetCue:
-        picture = slots[0].frame.picture
-        during = list(takewhile(lambda slot: slot.frame.time + _ROUNDING < cue.end, slots))
-        original = self._original(cue, during) or (None if self._styles.last else self._original(cue, slots))
-        if original and (measured := self._measured(original, slots)):
-            self._styles.steadied(measured.within_range(self._colour))
-        style = self._styles.last or Style.usual(picture.box, self._colour)
-        taken = [entry.stamp.box for entry in self._set_cues if entry.stamp]
-        lettering = letter(cue.text, style, self._fonts, picture.box, self._aspect, taken)
-        stamp = Stamp(self._kernels, lettering, style, picture) if lettering else None
-        return _SetCue(cue, original.box if original else None, stamp)
-
-    def _original(self, cue: Cue, slots: Sequence[Slot]) -> Overlay | None:
-        """The old subtitle in these frames whose time agrees best with the cue's."""
-        wanted, used = Span(cue.start, cue.end), {entry.original for entry in self._set_cues}
-
-        def merit(overlay: Overlay) -> tuple[bool, float, int]:
-            shown = overlay.span & Span(cue.start, 2 * cue.end - cue.start)
-            agreement = shown.overlap(wanted) / (max(shown.end, cue.end) - cue.start)
-            return agreement > 0.3 and overlay.box not in used, round(agreement, 1), overlay.box.bottom
-
-        overlays = {id(shown.overlay): shown.overlay for slot in slots for shown in slot.shown if shown.overlay.is_cue}
-        return max(overlays.values(), key=merit, default=None)
-
-    def _measured(self, overlay: Overlay, slots: Sequence[Slot]) -> Style | None:
-        """In the middle of the frames that show it where it rests, or else at all."""
-        showings = [(slot, block) for slot in slots if (block := [s for s in slot.shown if s.overlay is overlay])]
-        resting = [pair for pair in showings if all(s.look.box == s.line.line.box for s in pair[1])] or showings
-        slot, block = resting[len(resting) // 2]
-        return measure(self._kernels, slot.frame.picture, block)
+    def _stamp(self, number: int, picture: Picture) -> Stamp:
+        if not self._composer:
+            self._composer = Composer(self._replacement, self._fonts, picture.box, self._colour, self._aspect)
+        if not self._survey:
+            overlays = self._plan.overlays if self._plan else ()
+            left = [overlay for overlay in overlays if overlay.is_cue or not overlay.is_in(self._erase)]
+            self._survey = Survey([*self._past, *left], picture.box, self._composer.palette)
+        return Stamp(self._kernels, drawn(*self._composer.compose(number, self._survey, self._is_provisional)), picture)

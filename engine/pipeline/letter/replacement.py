@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import hashlib
-import heapq
 import unicodedata
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from unburn.cues.cue import Cue
-from unburn.cues.formats import spoken
-from unburn.cues.reading import read_cues
+from unburn.cues.formats import UNREAD
+from unburn.cues.reading import read_styled
+from unburn.cues.styled import StyledCue, text_in
 from unburn.errors import UsageError
 from unburn.media.spans import clock
 
-from .fonts import Fonts, needs_glyph, script_name, script_of
+from .fonts import Cut, Fonts, needs_glyph, script_name, script_of
+from .restyle import Restyle
 from .shaping import for_shaping
 
 LONGEST_CUE = 1000
@@ -26,19 +26,25 @@ MOST_AT_ONCE = 20
 class Replacement:
     path: Path
     font: Path | None
-    cues: tuple[Cue, ...] = field(repr=False)
+    cues: tuple[StyledCue, ...] = field(repr=False)
     """In order of their start."""
-    style: tuple[str, ...] = ()
+    style: Restyle = field(default_factory=Restyle)
 
     @classmethod
     def load(
         cls, path: Path, font: Path | None, encoding: str | None, warn: Callable[[str], None], style: Sequence[str] = ()
     ) -> Replacement:
-        replacement = cls(path, font, tuple(spoken(read_cues(path, encoding, warn))), tuple(style))
+        restyle = Restyle.parse(style)
+        read = read_styled(path, encoding, warn)
+        cues = (replace(cue, rows=tuple(row for row in cue.rows if text_in(row) != UNREAD)) for cue in read)
+        replacement = cls(path, font, tuple(cue for cue in cues if cue.rows), restyle)
         if not replacement.cues:
             raise UsageError(f"{path}: holds no cues; leave out --replace to only erase the subtitles")
         replacement._check_limits()
-        replacement._check_glyphs()
+        replacement._check_glyphs(fonts := replacement.fonts())
+        families = {form.family for cue in replacement.cues for row in cue.rows for _, form in row if form.family}
+        if not restyle.from_video and (lacking := sorted(name for name in families if not fonts.knows(name))):
+            warn(f"{path}: another font stands in for {', '.join(lacking[:8])}; install it, or name one with --font")
         return replacement
 
     @property
@@ -51,21 +57,23 @@ class Replacement:
     def fonts(self) -> Fonts:
         return Fonts(for_shaping("\n".join(cue.text for cue in self.cues)), self.font)
 
+    def showing_at_starts(self) -> Iterator[list[int]]:
+        """For each cue, the numbers of the earlier ones that still show as it starts."""
+        showing: list[int] = []
+        for number, cue in enumerate(self.cues):
+            yield (showing := [other for other in showing if self.cues[other].end > cue.start])
+            showing = [*showing, number]
+
     def _check_limits(self) -> None:
-        ends: list[float] = []
-        for cue in self.cues:
-            while ends and ends[0] <= cue.start:
-                heapq.heappop(ends)
-            heapq.heappush(ends, cue.end)
-            if len(ends) > MOST_AT_ONCE:
+        for cue, others in zip(self.cues, self.showing_at_starts(), strict=True):
+            if len(others) >= MOST_AT_ONCE:
                 raise UsageError(f"{self.path}: over {MOST_AT_ONCE} cues show at once at {_start(cue)}; keep fewer")
             if len(cue.text) > LONGEST_CUE:
                 raise UsageError(f"{self.path}: the cue at {_start(cue)} is over {LONGEST_CUE} characters; split it")
 
-    def _check_glyphs(self) -> None:
-        fonts = self.fonts()
+    def _check_glyphs(self, fonts: Fonts) -> None:
         first_uses = {char: cue for cue in reversed(self.cues) for char in for_shaping(cue.text)}
-        missing = [c for c in first_uses if needs_glyph(c) and not fonts.face_for(c, script_of(c), bold=False)]
+        missing = [c for c in first_uses if needs_glyph(c) and not fonts.face_for(c, script_of(c), Cut())]
         if missing:
             char = min(missing, key=lambda char: (not script_of(char), first_uses[char].start))
             lacking = f"neither {self.font} nor any installed font" if self.font else "no installed font"
@@ -76,7 +84,7 @@ class Replacement:
             )
 
 
-def _start(cue: Cue) -> str:
+def _start(cue: StyledCue) -> str:
     return clock(max(0, cue.start))
 
 

@@ -6,36 +6,67 @@ import cv2
 import numpy as np
 
 from unburn.kernels.interface import Kernels
-from unburn.kernels.picture import Array, Picture
+from unburn.kernels.picture import Array, Box, Picture
 
-from .layout import Lettering
-from .style import Style
+from .drawing import Lettering
+from .pen import Halo
 
 
 class Stamp:
     """For pictures of the same form as `picture`."""
 
-    def __init__(self, kernels: Kernels, lettering: Lettering, style: Style, picture: Picture) -> None:
-        self._kernels, self.box = kernels, lettering.box
-        cells = self.box.aligned(2)
-        self._area = cells & picture.box
-        covers = np.zeros((2, cells.height, cells.width), np.uint8)
-        covers[(slice(None), *self.box.relative_to(cells).slices)] = lettering.fill, lettering.body
-        across, down = picture.subsampling
-        coarse = [cv2.resize(cover, None, fx=1 / across, fy=1 / down, interpolation=cv2.INTER_AREA) for cover in covers]
-        sample = np.dtype(picture.y.dtype)
-        depth, whole = cv2.CV_8U if sample == np.uint8 else cv2.CV_16U, np.iinfo(sample).max
-        self._layers = []
-        by_plane: list[Array] = [covers, coarse, coarse]
-        planes = zip(picture.crop(self._area).planes, by_plane, style.fill, style.rim, strict=True)
-        for plane, pair, fill_level, rim_level in planes:
-            fill, body = (layer[: plane.shape[0], : plane.shape[1]] for layer in pair)
-            fill_level, rim_level = fill_level / picture.gain / 255, rim_level / picture.gain / 255
-            paint = cv2.addWeighted(fill, fill_level - rim_level, body, rim_level, 0, dtype=depth)
-            layers = kernels.zeros((2, *plane.shape), sample)
-            kernels.upload(np.stack(((255 - body).astype(sample) * (whole // 255), paint)), layers)
-            self._layers.append(layers)
+    def __init__(self, kernels: Kernels, lettering: Lettering, picture: Picture) -> None:
+        self._kernels, self._sample = kernels, np.dtype(picture.y.dtype)
+        self._area = lettering.box.aligned(2) & picture.box
+        self._layers: list[Array] = []
+        self._halos: list[tuple[Halo, Array]] = []
+        if not self._area.area:
+            return
+        whole = np.iinfo(self._sample).max
+        for number, plane in enumerate(picture.crop(self._area).planes):
+            clear, paint = self._flattened(lettering, number, picture.subsampling if number else (1, 1), plane.shape)
+            self._layers.append(self._uploaded(clear * whole, paint / picture.gain))
+        for cover, halo in lettering.halos:
+            share = cover.over(self._area) * np.float32(whole / 255)
+            self._halos.append((halo, self._uploaded(share, whole - share, 0 * share, 0 * share)))
 
     def press(self, picture: Picture) -> None:
-        for plane, layers in zip(picture.crop(self._area).planes, self._layers, strict=True):
+        for halo, layers in self._halos:
+            self._hold(picture, halo, layers)
+        for plane, layers in zip(picture.crop(self._area).planes, self._layers, strict=False):
             self._kernels.overlay(plane, layers[0], layers[1], picture.peak, 1 << picture.shift)
+
+    def _hold(self, picture: Picture, halo: Halo, layers: Array) -> None:
+        """Mixes in a copy of the luma that is clamped at the halo's level."""
+        kernels, peak, step = self._kernels, picture.peak, 1 << picture.shift
+        luma, (share, rest, nothing, held) = picture.y[self._area.slices], (layers[number] for number in range(4))
+        level = round(halo.level / picture.gain)
+        kernels.copy(luma, held)
+        if halo.darkens:
+            kernels.unshade(held, 1, 0, level, 1)
+        else:
+            kernels.unshade(held, 1, -level, peak, 1)
+            kernels.unshade(held, 1, level, peak, 1)
+        kernels.overlay(held, share, nothing, peak, 1)
+        kernels.overlay(luma, rest, held, peak, step)
+
+    def _flattened(
+        self, lettering: Lettering, plane: int, steps: tuple[int, int], shape: tuple[int, int]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """What is left of the picture's samples, and what is added to them."""
+        clear, paint = np.ones(shape, np.float32), np.zeros(shape, np.float32)
+        for cover, tone in lettering.layers:
+            if not (cells := cover.box.aligned(2) & self._area.aligned(2)).area:
+                continue
+            coarse = cells.relative_to(self._area).coarse(*steps)
+            pixels = cv2.resize(cover.over(cells), (coarse.width, coarse.height), interpolation=cv2.INTER_AREA)
+            inside = coarse & Box(0, 0, shape[1], shape[0])
+            opacity = pixels[: inside.height, : inside.width] * np.float32(tone.opacity / 255)
+            clear[inside.slices] *= 1 - opacity
+            paint[inside.slices] += (tone.colour[plane] - paint[inside.slices]) * opacity
+        return clear, paint
+
+    def _uploaded(self, *layers: np.ndarray) -> Array:
+        out = self._kernels.zeros((len(layers), *layers[0].shape), self._sample)
+        self._kernels.upload(np.rint(layers).clip(0, np.iinfo(self._sample).max).astype(self._sample), out)
+        return out

@@ -11,16 +11,18 @@ _NEVER_LAST = "«“‘-–—¿¡"
 _THAI_AND_LAO_LEADS, _THAI_AND_LAO_TAILS = "เแโใไເແໂໃໄ", "ะาำๆະາຳໆ"
 _VIRAMA = 9
 """A combining class: the consonant after it is part of the same shape."""
+Extent = tuple[int, int]
+"""Where a part of a row starts and ends."""
 
 
-def wrapped(row: str, width_of: Callable[[str], float], limit: float, longest_word: float) -> list[str]:
+def wrapped(row: str, width_of: Callable[[int, int], float], limit: float, longest_word: float) -> list[Extent]:
     """The fewest lines no wider than `limit`. A word is broken only if it is wider than `longest_word`."""
-    if width_of(row) <= limit:
-        return [row]
+    if width_of(0, len(row)) <= limit:
+        return [(0, len(row))]
     pieces = []
-    for word in _split(row, _between_words):
-        pieces += _split(word, _between_letters) if width_of(word) > longest_word else [word]
-    widths = [(width_of(piece.rstrip(" ")), width_of(piece)) for piece in pieces]
+    for word in _split(row, (0, len(row)), _between_words):
+        pieces += _split(row, word, _between_letters) if width_of(*word) > longest_word else [word]
+    widths = [(width_of(*_trimmed(row, *piece)), width_of(*piece)) for piece in pieces]
     starts, narrow, wide = _line_starts(widths, limit), 0.0, limit
     for _ in range(8):
         trial = _line_starts(widths, middle := (narrow + wide) / 2)
@@ -28,7 +30,11 @@ def wrapped(row: str, width_of: Callable[[str], float], limit: float, longest_wo
             starts, wide = trial, middle
         else:
             narrow = middle
-    return ["".join(pieces[start:end]).strip(" ") for start, end in pairwise([*starts, len(pieces)])]
+    return [_trimmed(row, pieces[start][0], pieces[end - 1][1]) for start, end in pairwise([*starts, len(pieces)])]
+
+
+def _trimmed(row: str, start: int, end: int) -> Extent:
+    return start, start + len(row[start:end].rstrip(" "))
 
 
 def _line_starts(widths: list[tuple[float, float]], limit: float) -> list[int]:
@@ -41,9 +47,9 @@ def _line_starts(widths: list[tuple[float, float]], limit: float) -> list[int]:
     return starts
 
 
-def _split(text: str, may_break: Callable[[str, int], bool]) -> list[str]:
-    cuts = [at for at in range(1, len(text)) if may_break(text, at)]
-    return [text[start:end] for start, end in pairwise([0, *cuts, len(text)])]
+def _split(row: str, part: Extent, may_break: Callable[[str, int], bool]) -> list[Extent]:
+    start, end = part
+    return list(pairwise([start, *(at for at in range(start + 1, end) if may_break(row, at)), end]))
 
 
 def _between_letters(text: str, at: int) -> bool:

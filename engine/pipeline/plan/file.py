@@ -19,7 +19,7 @@ from unburn.media.spans import ALL_TIME, ROUNDING, Span
 
 from ..areas import Region
 from .mask import Mask
-from .overlays import KINDS, Look, Overlay, OverlayLine, Plan, Verdict
+from .overlays import KINDS, Look, Overlay, OverlayLine, Paint, Plan, Verdict
 
 VERSION = 1
 _LARGEST_FILE = 1 << 30
@@ -89,10 +89,11 @@ def _overlay(number: int, overlay: Overlay) -> dict[str, Any]:
                 "confidence": round(line.confidence, 4),
                 "colour": "#{:02x}{:02x}{:02x}".format(*line.colour),
                 "italic": line.italic,
-                "light": light,
-                "looks": [_look(look, overlay.span) for look in looks],
+                "light": entry.light,
+                "paint": entry.paint and entry.paint._asdict(),
+                "looks": [_look(look, overlay.span) for look in entry.looks],
             }
-            for line, looks, light in ((entry.line, entry.looks, entry.light) for entry in overlay.lines)
+            for entry, line in ((entry, entry.line) for entry in overlay.lines)
         ],
     }
 
@@ -217,9 +218,24 @@ def _read_line(entry: dict[str, Any], whole: Span, picture: Box) -> OverlayLine:
     text, confidence = str(text).encode(errors="replace").decode(), _number(entry.get("confidence", 1))
     line = Line(text, box, confidence, (red, green, blue), bool(entry.get("italic")))
     looks = [_read_look(look, whole, picture) for look in entry.get("looks", ())] or [Look(whole, box, Mask(box))]
-    return OverlayLine(
-        line, tuple(look for look in looks if look.span.end > look.span.start), bool(entry.get("light", True))
-    )
+    shown = tuple(look for look in looks if look.span.end > look.span.start)
+    paint = _read_paint(entry["paint"]) if entry.get("paint") else None
+    return OverlayLine(line, shown, bool(entry.get("light", True)), paint)
+
+
+def _read_paint(entry: dict[str, Any]) -> Paint:
+    def within(key: str, least: float, most: float) -> float:
+        if not least <= (value := _number(entry[key])) <= most:
+            raise ValueError(f"a paint's {key} is {value:g}; it must be from {least} to {most}")
+        return value
+
+    def samples(key: str) -> tuple[int, int, int]:
+        y, u, v = (min(max(round(_number(level)), 0), 255) for level in entry[key])
+        return y, u, v
+
+    outline = None if entry["outline"] is None else within("outline", 0, 1)
+    size, stem, box = within("size", 1, LARGEST_SIDE), within("stem", 0, 1), within("box", 0, 1)
+    return Paint(size, stem, samples("fill"), samples("edge"), outline, box)
 
 
 def _read_look(entry: dict[str, Any], whole: Span, picture: Box) -> Look:

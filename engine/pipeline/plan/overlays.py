@@ -24,6 +24,12 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 Verdict = Literal["erase", "keep"]
 TOGETHER_SECONDS = 0.25
 """The lines of one overlay come and go within this of each other."""
+BOX_HEIGHT, _BELOW_BASELINE = 1.12, 0.22
+"""Of a line's box, in ems."""
+
+
+def baseline_of(line: Box) -> float:
+    return line.bottom - _BELOW_BASELINE * line.height / BOX_HEIGHT
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,22 @@ class Look:
     """Of the sighting that it comes from, by which a stream knows it again."""
 
 
+class Paint(NamedTuple):
+    """How a line is lettered, as measured in one frame. Colours are the picture's own Y, U and V, at 8 bits."""
+
+    size: float
+    """Of the em, in pixels; the other lengths are in ems."""
+    stem: float
+    """The strokes' thickness."""
+    fill: tuple[int, int, int]
+    edge: tuple[int, int, int]
+    """Of the outline, or else of the box, or else of the ground."""
+    outline: float | None
+    """`None` where the ground would hide one."""
+    box: float = 0.0
+    """The opacity of a box behind the line."""
+
+
 @dataclass(frozen=True)
 class OverlayLine:
     line: Line
@@ -47,6 +69,7 @@ class OverlayLine:
     looks: tuple[Look, ...]
     light: bool = True
     """Whether the glyphs are lighter than what borders them."""
+    paint: Paint | None = None
 
 
 @dataclass(frozen=True)

@@ -173,14 +173,14 @@ def test_pictures_that_cannot_be_decoded_are_left_out_as_in_a_single_run(bench, 
     assert clips.same_pictures(clips.frames(whole.video), clips.frames(single.video))
 
 
-def test_new_subtitles_are_not_cut_in_two_and_parts_without_one_do_not_warn(bench, tmp_path):
+def test_new_subtitles_go_on_across_a_cut_and_parts_without_one_do_not_warn(bench, tmp_path):
     (tmp_path / "new.srt").write_text("1\n00:00:04,000 --> 00:00:07,000\nHi\n")
     try:
         options = replace(LOSSLESS, replacement=load_replacement(tmp_path / "new.srt", None, None, print))
     except UsageError:
         pytest.skip("needs an installed font")
     path = plain(tmp_path / "a.mkv")
-    assert 4 < cut(path, Span(), lambda seconds: 3)[1].start < 7 < cut(path, Span(), lambda _: 3, [Span(4, 7)])[1].start
+    assert 4 < cut(path, Span(), lambda seconds: 3)[1].start < 7
     single, whole, parts = both_ways(bench, path, ".mkv", options)
     assert (parts, whole.warnings) == (3, [])
     assert clips.same_pictures(clips.frames(whole.video), clips.frames(single.video))

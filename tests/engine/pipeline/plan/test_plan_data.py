@@ -11,7 +11,7 @@ from unburn import Box, Line, Overlay, Span
 from unburn.pipeline.areas import Region
 from unburn.pipeline.plan.file import Subject, as_json, parse_plan
 from unburn.pipeline.plan.mask import Mask
-from unburn.pipeline.plan.overlays import KINDS, Look, OverlayLine, Plan
+from unburn.pipeline.plan.overlays import KINDS, Look, OverlayLine, Paint, Plan
 
 PICTURE = Box(0, 0, 384, 216)
 STEP = 0.25
@@ -27,7 +27,8 @@ def random_line(chance, span, top):
         pixels = np.random.default_rng(chance.randrange(99)).random((area.height, area.width)) < 0.5
         looks.append(Look(Span(start, end), box, chance.choice((Mask.of(pixels, area), Mask(area)))))
     line = Line(chance.choice(TEXTS), box, chance.randint(0, 100) / 100, (chance.randrange(256), 0, 255))
-    return OverlayLine(line, tuple(looks), chance.random() < 0.5)
+    paint = Paint(17.9, 0.08, (235, 128, 128), (16, 150, 120), chance.choice((None, 0.0, 0.07)), 0.5)
+    return OverlayLine(line, tuple(looks), chance.random() < 0.5, chance.choice((None, paint)))
 
 
 def random_plan(chance, seconds):

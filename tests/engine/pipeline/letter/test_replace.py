@@ -1,54 +1,27 @@
 """`--replace`: the new text against what libass drew, on the same frames."""
 
+import os
 import pickle
-import random
-import subprocess
-from dataclasses import replace
+import threading
 
 import av
 import cv2
 import numpy as np
 import pytest
 from support import burning, clips
+from support.lettering import extent, srt
 
 import unburn
 from unburn.cli import main
-from unburn.kernels.cpu import CpuKernels
-from unburn.kernels.picture import Box, Picture
-from unburn.media.codec import Colour
 from unburn.pipeline.letter import fonts
-from unburn.pipeline.letter.layout import letter
 from unburn.pipeline.letter.replacement import Replacement
-from unburn.pipeline.letter.shaping import runs_from_right, shape
-from unburn.pipeline.letter.stamp import Stamp
-from unburn.pipeline.letter.style import Style
 
 OLD, NEW = "Where are we going now?", "Wohin gehen wir denn?"
-PICTURE = Box(0, 0, 640, 360)
-USUAL = Style.usual(PICTURE, Colour())
-
-
-def srt(folder, *cues):
-    """Each cue is (first frame, first frame without it, text)."""
-    path = folder / "new.srt"
-    path.write_text("".join(f"00:00:{a / 25:06.3f} --> 00:00:{b / 25:06.3f}\n{t}\n\n" for a, b, t in cues), "utf-8")
-    return path
-
-
-def extent(mask):
-    x, y, width, height = cv2.boundingRect(mask.astype(np.uint8))
-    return Box(x, y, x + width, y + height)
 
 
 def colours(path):
     with av.open(str(path)) as video:
         return [frame.to_ndarray(format="rgb24").astype(int) for frame in video.decode(video=0)]
-
-
-@pytest.fixture(scope="module")
-def dejavu():
-    burning.needs_font("DejaVu Sans")
-    return subprocess.check_output(["fc-match", "-f", "%{file}", "DejaVu Sans:style=Book"], text=True)
 
 
 @pytest.fixture(scope="module")
@@ -72,8 +45,9 @@ def replaced(clip, engine, folder, *cues, **options):
         (r"{\fs32\bord3\3c&HC02000&}", (255, 255, 255), (0, 32, 192)),
         (r"{\fs30\bord3\c&H000000&\3c&HFFFFFF&}", (0, 0, 0), (255, 255, 255)),
         (r"{\fs26\bord0}", (255, 255, 255), None),
+        (r"{\fs28\bord0\c&H0090FF&}", (255, 144, 0), None),
     ],
-    ids=["white", "yellow-on-top", "blue-outline", "black", "bare"],
+    ids=["white", "yellow-on-top", "blue-outline", "black", "bare", "bare-orange"],
 )
 def test_the_same_words_come_back_in_the_same_place_size_and_colours(tmp_path, engine, dejavu, style, fill, rim):
     grey = [np.full((270, 480, 3), 120, np.uint8)] * 8
@@ -87,7 +61,8 @@ def test_the_same_words_come_back_in_the_same_place_size_and_colours(tmp_path, e
     for colour in filter(None, (fill, rim)):
         before, after = (np.sum(np.abs(picture - colour).max(2) < 70) for picture in (old, new))
         assert after == pytest.approx(before, rel=0.4)
-    assert rim or new.min() > 90
+    assert rim or new.mean(2).min() > 0.5 * old.mean(2).min()
+    assert result.cues[0].lines[0].colour == pytest.approx(fill, abs=40)
 
 
 def test_cues_show_on_their_own_frames_and_the_old_text_is_gone(plain, engine, tmp_path):
@@ -145,6 +120,25 @@ def test_other_forms_of_picture(plain, engine, tmp_path, options, turns, squeeze
     np.testing.assert_array_equal(before[:200], after[:200])
 
 
+def test_a_box_comes_back_as_dense_as_it_was(tmp_path, engine):
+    clip = burning.burn(tmp_path, [np.full((270, 480, 3), 180, np.uint8)] * 8, [(1, 7, OLD, "Boxed")])
+    old, new = burning.lumas(clip.path)[4], clip.clean(engine, replace=srt(tmp_path, (1, 7, OLD))).luma[4]
+    assert extent(new < 120) == pytest.approx(extent(old < 120), abs=16)
+    assert np.median(new[new < 120]) == pytest.approx(np.median(old[old < 120]), abs=12)
+
+
+def test_a_pipe_gets_the_old_look_too(tmp_path, engine):
+    events = [(1, 9, r"{\fs30\c&H00FFFF&}" + OLD), (10, 18, r"{\fs32\c&H00FFFF&}Up to the lake.")]
+    clip = burning.burn(tmp_path, burning.pebbles(20), events)
+    os.mkfifo(pipe := tmp_path / "pipe.mkv")
+    threading.Thread(target=pipe.write_bytes, args=(clip.path.read_bytes(),), daemon=True).start()
+    cues = srt(tmp_path, (1, 9, NEW), (10, 18, NEW))
+    result = unburn.run(pipe, replace=cues, write_subtitles=False, lossless=True, effort="fast", engine=engine)
+    first, second = (np.abs(picture - (255, 255, 0)).max(2) < 60 for picture in colours(result.video)[5:15:9])
+    assert first.sum() > 500
+    assert extent(first) == extent(second)
+
+
 def test_on_a_gpu(gpu, plain, engine, tmp_path):
     on_cpu, on_gpu = (replaced(plain, e, tmp_path, (2, 10, NEW), end=0.3) for e in (engine, unburn.Engine("cuda")))
     assert on_cpu[4].sum() > 300
@@ -153,85 +147,11 @@ def test_on_a_gpu(gpu, plain, engine, tmp_path):
     assert np.abs(np.argwhere(on_cpu[4]).mean(0) - np.argwhere(on_gpu[4]).mean(0)).max() < 2
 
 
-@pytest.mark.parametrize("turns", [0, 1])
-def test_a_stamp_on_a_devices_p010(cuda, dejavu, turns):
-    def pressed(kernels):
-        luma, chroma = kernels.zeros((360, 360), np.uint16), kernels.zeros((180, 360), np.uint16)
-        for plane in (luma, chroma):
-            kernels.assign(400 << 6, plane)
-        picture = Picture(luma, chroma[:, ::2], chroma[:, 1::2], 10, 6).turned(turns)
-        look = Style.usual(picture.box, Colour())
-        Stamp(kernels, letter(NEW, look, fonts.Fonts(NEW, None), picture.box, 1, []), look, picture).press(picture)
-        return np.vstack([kernels.download(plane).copy() for plane in (luma, chroma)])
-
-    samples = pressed(cuda)
-    np.testing.assert_array_equal(samples, pressed(CpuKernels()))
-    assert (samples.min(), samples.max(), samples[0, 0]) == (64 << 6, 940 << 6, 400 << 6)
-    assert not (samples & 63).any()
-
-
 def test_an_image_through_the_command(plain, tmp_path):
     cv2.imwrite(str(tmp_path / "a.png"), colours(plain.path)[4].astype(np.uint8))
     assert main(["run", str(tmp_path / "a.png"), "--replace", str(srt(tmp_path, (0, 25, NEW))), "-q"]) == 0
     assert main(["run", str(tmp_path / "a.clean.png"), "--no-video", "-s", str(tmp_path / "read.txt"), "-q"]) == 0
     assert (tmp_path / "read.txt").read_text() == NEW + "\n"
-
-
-def lettered(text, look=USUAL, picture=PICTURE):
-    return letter(text, look, fonts.Fonts(text, None), picture, 1, [])
-
-
-def test_long_text_wraps_before_it_shrinks(dejavu):
-    def rows(words):
-        lit = lettered("HHHH " * words).fill.max(1) > 128
-        return np.diff(np.flatnonzero(np.diff(lit, prepend=False, append=False)))[::2].tolist()
-
-    (height,) = rows(3)
-    assert rows(14) == [height] * 2
-    assert max(rows(80)) < 0.8 * height
-
-
-def test_text_never_leaves_the_picture(dejavu):
-    chance = random.Random(3)
-    for _ in range(40):
-        picture = Box(0, 0, chance.randint(40, 700), chance.randint(40, 500))
-        words = ["I", "word", "Ångström", "W" * 40, "\n", "well-known", "(j)", "שלום", "e" + "\u0301" * 9]
-        text = "A " + " ".join(chance.choices(words, k=chance.randint(0, 30)))
-        place = {"x": chance.uniform(0, picture.width), "baseline": chance.uniform(0, picture.height)}
-        style = {"em": chance.uniform(8, 60), "anchor": chance.choice([0, 0.5, 1]), "hangs": chance.random() < 0.5}
-        drawn = lettered(text, replace(USUAL, **place, **style), picture)
-        assert drawn.box & picture == drawn.box
-        assert drawn.fill.any()
-
-
-def glyphs(text):
-    line = shape(text, runs_from_right(text, text), fonts.Fonts(text, None), bold=False)
-    return [(glyph.face.family, glyph.number) for glyph in line.glyphs]
-
-
-def test_arabic_is_joined_and_runs_from_the_right_around_its_numbers():
-    burning.needs_font("Noto Sans Arabic")
-    assert not set(glyphs("سلم")) & {*glyphs("س"), *glyphs("ل"), *glyphs("م")}
-    line = glyphs("سلم abc!")
-    assert (line[1:4], line[-3:]) == (glyphs("abc"), glyphs("سلم"))
-    assert glyphs("س 12")[:2] == glyphs("س 21")[1::-1]
-
-
-def test_devanagari_is_reordered_and_joined():
-    burning.needs_font("Noto Sans Devanagari")
-    assert glyphs("कि")[1:] == glyphs("क")
-    assert len(glyphs("क्ष")) == 1
-
-
-@pytest.mark.parametrize(("text", "region"), [("直す", "jp"), ("这直", "sc"), ("這直", "tc"), ("한 直", "kr")])
-def test_each_country_gets_its_own_characters(text, region):
-    burning.needs_font("Noto Sans CJK JP")
-    assert {family for family, _ in glyphs(text)} == {f"noto sans cjk {region}"}
-
-
-def test_chinese_wraps_without_spaces():
-    burning.needs_font("Noto Sans CJK SC")
-    assert lettered("今天天气很好。" * 7).box.height > 2 * USUAL.em
 
 
 def test_a_missing_font_is_named(tmp_path, monkeypatch, dejavu):
@@ -255,6 +175,14 @@ def test_a_replacement_can_be_sent_to_another_process(tmp_path, dejavu):
     assert pickle.loads(pickle.dumps(loaded)) == loaded
 
 
+def test_the_fingerprint_follows_the_cues_the_font_and_the_style(tmp_path, dejavu):
+    def fingerprint(text=NEW, font=None, style=()):
+        return Replacement.load(srt(tmp_path, (0, 9, text)), font, None, print, style).fingerprint
+
+    others = fingerprint("Ja"), fingerprint(f"<i>{NEW}</i>"), fingerprint(font=dejavu), fingerprint(style=["size=30"])
+    assert len({fingerprint(), fingerprint(), *others}) == 5
+
+
 @pytest.mark.parametrize(
     ("cues", "arguments", "message"),
     [
@@ -263,6 +191,7 @@ def test_a_replacement_can_be_sent_to_another_process(tmp_path, dejavu):
         ([(0, 9, NEW)], "other.mp4", "one input"),
         ([(0, 9, NEW)], "--font new.srt", "not a TrueType"),
         ([(0, 9, NEW)], "--font Arial", "takes the path"),
+        ([(0, 9, NEW)], "--style size=huge", "--style size=huge: write pixels"),
         ([(0, 9, NEW), (9, 5, NEW)], "", "new.srt: line 4"),
         ([], "", "holds no cues"),
         ([(0, 9, "a" * 1001)], "", "over 1000 characters"),
