@@ -33,10 +33,10 @@ def extent(mask):
     return Box(x, y, x + width, y + height)
 
 
-def overlay(first, last, *boxes, paint=OUTLINED, kind="subtitle", verdict="erase"):
+def overlay(first, last, *boxes, paint=OUTLINED, kind="subtitle", verdict="erase", colour=(255, 255, 255)):
     span = Span(first / 25, last / 25)
     looks = [Look(span, box, Mask(box), number=first) for box in boxes or [BOTTOM]]
-    lines = (OverlayLine(Line("Old", look.box, 1, (255, 255, 255)), (look,), paint=paint) for look in looks)
+    lines = (OverlayLine(Line("Old", look.box, 1, colour), (look,), paint=paint) for look in looks)
     return Overlay(span, tuple(lines), PICTURE[2:], kind, verdict, "")
 
 

@@ -50,12 +50,14 @@ def series_among(specimens: Sequence[Specimen], palette: Palette) -> list[Series
     traits = np.array([_traits(specimen.paint) for specimen in specimens])
     weights = np.array([specimen.weight for specimen in specimens])
     levels = np.array([specimen.box.centre_y for specimen in specimens])
+    is_measured = np.array([bool(specimen.paint.stem) for specimen in specimens])
     found: list[tuple[np.ndarray, Series]] = []
     for group in sorted(_groups(traits, weights), key=lambda group: -weights[group].sum()):
         centre = np.median(traits[group], 0)
         for other, (style, members) in found:
             gaps = np.abs(levels[members] - np.median(levels[group]))
-            if gaps.min() < 2 * style.em and not _stands_out(np.abs(centre - other), len(group)):
+            is_guess = is_measured[members].any() > is_measured[group].any()
+            if gaps.min() < 2 * style.em and (is_guess or not _stands_out(np.abs(centre - other), len(group))):
                 members += group.tolist()
                 break
         else:

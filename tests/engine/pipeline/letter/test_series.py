@@ -44,7 +44,7 @@ def measured_badly(chance, count):
         paint = paint._replace(**faults[number // 4 % 5]) if number % 4 == 0 else paint
         box = BOTTOM.grown(chance.randint(-80, 150), chance.randint(-2, 2))
         box = box._replace(right=box.right - 60 * (number % 7 == 0))
-        yield overlay(10 * number, 10 * number + 8, box, paint=None if number % 9 == 5 else paint)
+        yield overlay(10 * number, 10 * number + 8, box, paint=None if number % 9 == 5 else paint, colour=(40, 200, 40))
 
 
 @pytest.mark.parametrize("seed", range(3))
