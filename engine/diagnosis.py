@@ -29,9 +29,11 @@ from .media.nvidia.library import Unavailable
 from .media.nvidia.surfaces import Layout
 from .networks.backend import GPU_RUNNERS, gpu_ordinal, open_backend
 
+GPU_INSTALL = "conda env create -f environment.yml"
+"""All that a GPU needs besides its driver."""
 _LIBRARIES = ("unburn", "av", "onnxruntime", "numpy", "numba")
 _GPU_LIBRARIES = {
-    "pycuda": "pip install pycuda (it builds against the CUDA toolkit), or conda install -c conda-forge pycuda",
+    "pycuda": f"in a checkout, {GPU_INSTALL}; or with the CUDA toolkit and a C++ compiler, pip install pycuda",
     "cuda-bindings": "pip install cuda-bindings nvidia-cuda-nvrtc",
     "PyNvVideoCodec": "pip install PyNvVideoCodec; without it, video is decoded and encoded on the CPU",
 }
@@ -127,11 +129,11 @@ def _orin_codecs(gpu: Gpu, board: Board | None) -> Iterator[Finding]:
 
 def _driver() -> Finding:
     version = ctypes.c_int()
-    try:
+    with suppress(OSError):
         ctypes.CDLL("nvcuda.dll" if platform.system() == "Windows" else "libcuda.so.1").cuDriverGetVersion(
             ctypes.byref(version)
         )
-    except OSError:
+    if not version.value:  # The toolkit's stub of the library gives none.
         return Finding(
             "NVIDIA driver", False, "not found", "with an NVIDIA GPU, install its driver; in Docker, pass --gpus all"
         )

@@ -1,7 +1,8 @@
 """What a device must do with pixels. Everything above this interface is written once, for every device.
 
 Operations write into buffers that the caller owns, take views with any strides, and may return before the work is
-done: they are ordered with each other, and `download` waits. Masks are uint8, 0 or 1.
+done: they are ordered with each other, and `download` waits. Work may not even begin before a `download` or a `mark`.
+Masks are uint8, 0 or 1.
 """
 
 from __future__ import annotations
@@ -102,6 +103,10 @@ class Kernels(Protocol):
 
     def zeros(self, shape: Sequence[int], dtype: DTypeLike) -> Array: ...
 
+    def readout(self, shape: Sequence[int]) -> Array:
+        """Float32 zeros, for a small result of this queue's that the host reads. One wait serves all the readouts whose
+        work has been queued by then, so queue first and `download` afterwards."""
+
     def upload(self, source: np.ndarray, out: Array) -> None: ...
 
     def download(self, source: Array) -> np.ndarray:
@@ -112,7 +117,7 @@ class Kernels(Protocol):
     def assign(self, value: float, out: Array) -> None: ...
 
     def replayable(self, work: Callable[[], None]) -> Callable[[], None]:
-        """A quick way to repeat `work`, which always queues the same operations on the same buffers."""
+        """A quick way to repeat `work`, which queues the same operations on the same buffers and never waits."""
 
     def fork(self) -> Kernels:
         """Another queue on this device, for another thread."""

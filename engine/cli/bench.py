@@ -103,6 +103,31 @@ def commands(
 
 
 @bench.command()
+def host(
+    size: Annotated[str, typer.Option(metavar="WxH")] = "1920x1080",
+    frames: Annotated[int, typer.Option(min=1, max=600)] = 240,
+    delay: Annotated[int, typer.Option(metavar="FRAMES", min=0, max=120, help="The look-ahead.")] = 0,
+    effort: Effort = "fast",
+    device: Device = "cuda",
+    precision: Precision = "auto",
+    as_json: Annotated[bool, typer.Option("--json", help="Print the figures and the machine as JSON.")] = False,
+) -> None:
+    """Time the Python for each frame of a stream on a GPU, without the waits, and count its launches and reads."""
+    from unburn.bench.host import measure_host
+    from unburn.bench.machine import describe_machine
+    from unburn.pipeline.options import effort_named
+
+    (width, height), level = picture_size("--size", size), effort_named(effort)
+    backend = engine_loader(device, precision, None, partial(typer.echo, err=True))().backend
+    cost = measure_host(backend, (width // 2 * 2, height // 2 * 2), frames, delay, level)
+    if as_json:
+        asked = {"size": size, "delay": delay, "effort": level}
+        typer.echo(json.dumps({**asked, **asdict(cost), "machine": describe_machine(backend)}))
+    else:
+        typer.echo("\n".join(f"{name.replace('_', ' '):18}{value:10.4g}" for name, value in asdict(cost).items()))
+
+
+@bench.command()
 def memory(
     size: Annotated[str, typer.Option(metavar="WxH")] = "640x360",
     minutes: Annotated[list[float] | None, typer.Option(min=0.1, help="Repeatable. Default: 6 and 60.")] = None,

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import logging
 import platform
+import threading
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, cast
 
+from unburn.errors import UnburnError
 from unburn.kernels.cache import CacheEntry
 from unburn.kernels.cuda import CudaKernels, Gpu
 from unburn.kernels.cuda.pool import Pool
@@ -22,6 +25,7 @@ from .models import ALL_SIGNATURES, SIGNATURES, Signature, signature_of
 from .ranges import Ranges, weights_digest
 from .tensorrt_library import TensorRt
 
+_REPLAYED = ("detector", "restorer")
 log = logging.getLogger(__name__)
 
 
@@ -57,8 +61,9 @@ class TensorRtNetwork:
                 self._build(gpu, model, precision)
                 cached.write(self.plan)
             self._context_settings = library.module.ExecutionContextAllocationStrategy.USER_MANAGED
+            self._runtime_cache: _RuntimeCache | None = None
             if library.is_rtx:
-                self._finish_compiling()
+                self._configure_rtx()
 
     def bind(self, kernels: Kernels, source: Array, outputs: Sequence[Array]) -> Callable[[], None]:
         """A context to each binding, since a graph freezes its context's state. Scratch memory is the queue's."""
@@ -78,13 +83,24 @@ class TensorRtNetwork:
             scratch = queue.scratch(context.update_device_memory_size_for_shapes())
             context.set_device_memory(scratch.address, scratch.nbytes)
 
-        def run() -> None:
-            queue.uses(source, scratch, *outputs)
-            with queue.gpu:
-                if not lease.thing.execute_async_v3(queue.handle):
-                    raise self._library.failure(f"could not run the {self._name}")
+        is_capturable: bool | None = None if self._runtime_cache else True
 
-        return run
+        def execute(stream: int) -> None:
+            if not lease.thing.execute_async_v3(stream):
+                raise self._library.failure(f"could not run the {self._name}")
+
+        def run(stream: int, is_captured: bool) -> None:
+            nonlocal is_capturable
+            if is_captured and not is_capturable:
+                raise UnburnError(f"{self._library.title} cannot capture the {self._name}")
+            if is_capturable is None and self._runtime_cache:
+                with self._runtime_cache.compiling(source.shape):
+                    execute(stream)
+                is_capturable = bool(lease.thing.is_stream_capturable(stream))
+            else:
+                execute(stream)
+
+        return partial(queue.call, run, source, scratch, *outputs)
 
     def _build(self, gpu: Gpu, model: Path, precision: str) -> None:
         from .graphs.engines import build_engine
@@ -98,25 +114,44 @@ class TensorRtNetwork:
         if self._engine is None:
             raise self._library.failure(f"could not load the {self._name}")
 
-    def _finish_compiling(self) -> None:
-        """TensorRT-RTX compiles kernels for each new context, unless the contexts share a cache."""
+    def _configure_rtx(self) -> None:
         settings = self._engine.create_runtime_config()
         settings.set_execution_context_allocation_strategy(self._context_settings)
-        self._compiled = settings.create_runtime_cache()
-        entry = CacheEntry(f"{self._name}-runtime", *self._key)
-        stored = entry.read()
-        loaded = stored is not None and self._compiled.deserialize(stored)
-        settings.set_runtime_cache(self._compiled)
+        if self._name in _REPLAYED:
+            # By default a slow kernel stands in while the one for a new shape is compiled, and a graph would keep it.
+            strategies = self._library.module.DynamicShapesKernelSpecializationStrategy
+            settings.dynamic_shapes_kernel_specialization_strategy = strategies.EAGER
+        self._runtime_cache = _RuntimeCache(settings, CacheEntry(f"{self._name}-runtime", *self._key))
         self._context_settings = settings
-        if not loaded:
-            self._new_context()
-            entry.write(bytes(self._compiled.serialize()))
 
     def _new_context(self) -> Any:
         context = self._engine.create_execution_context(self._context_settings)
         if context is None:
             raise self._library.failure(f"could not set up the {self._name}")
         return context
+
+
+class _RuntimeCache:
+    """The kernels that TensorRT-RTX has compiled for an engine, which its contexts share. Each new shape adds some."""
+
+    def __init__(self, settings: Any, entry: CacheEntry) -> None:
+        self._kernels, self._entry = settings.create_runtime_cache(), entry
+        self._stored = entry.read()
+        if self._stored is not None:
+            self._kernels.deserialize(self._stored)
+        settings.set_runtime_cache(self._kernels)
+        self._shapes: set[object] = set()
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def compiling(self, shape: object) -> Iterator[None]:
+        """Around a binding's first run."""
+        with self._lock:
+            yield
+            if shape not in self._shapes and (content := bytes(self._kernels.serialize())) != self._stored:
+                self._entry.write(content)
+                self._stored = content
+            self._shapes.add(shape)
 
 
 def _in_batches(name: NetworkName) -> Signature:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import cast
 
@@ -45,16 +45,14 @@ class TorchNetwork:
             given, *wanted = (torch.as_tensor(array, device=self._device) for array in (source, *outputs))
             pool = _scratch_pool(queue.stream)
 
-        def run() -> None:
-            queue.uses(source, *outputs)
+        def run(stream: int, _is_captured: bool) -> None:
             with (
-                queue.gpu,
                 torch.no_grad(),
-                torch.cuda.stream(torch.cuda.ExternalStream(queue.handle, self._device)),
+                torch.cuda.stream(torch.cuda.ExternalStream(stream, self._device)),
                 torch.cuda.use_mem_pool(pool, self._device),
             ):
                 results = self._network.infer(given.to(self._dtype, memory_format=torch.channels_last))
                 for out, result in zip(wanted, results, strict=True):
                     out.copy_(result)
 
-        return run
+        return partial(queue.call, run, source, *outputs)

@@ -85,6 +85,11 @@ class Renderer(Generic[FrameT]):
         """Whether pushing this picture would give a frame back."""
         return len(self._slots) >= self.delay_for(picture) or (bool(self._slots) and _form(picture) != self._form)
 
+    def expect(self, frame: FrameT) -> None:
+        """Without a look-ahead, the next frame before it is analysed: one wait for the device then serves both."""
+        if _form(frame.picture) == self._form:
+            self._expect(frame)
+
     def push(self, frame: FrameT) -> list[FrameT]:
         self.last_holes, self.last_slots, self.last_changes, done = [], [], {}, []
         if _form(frame.picture) != self._form:
@@ -132,4 +137,10 @@ class Renderer(Generic[FrameT]):
         self.last_slots.append(slot)
         if isinstance(slot.frame, WatchedFrame):
             self.last_changes[frame.time] = slot.frame.changes()
+        if self._slots:
+            self._expect(self._slots[0].frame)
         return cast(FrameT, frame)
+
+    def _expect(self, frame: Frame) -> None:
+        if self._eraser and not self.hurried:
+            self._eraser.expect(frame)

@@ -54,6 +54,8 @@ class Stream(Generic[FrameT]):
 
     def push(self, frame: FrameT) -> list[FrameT]:
         delay = self.renderer.delay_for(frame.picture)
+        if not delay:
+            self.renderer.expect(frame)
         self._analyser.take(frame, delay)
         self._frames_since += 1
         news = self._analyser.revision != self._revision or frame.time - self._decided > _SECONDS_PER_DECISION

@@ -29,6 +29,9 @@ class CpuKernels:
     def zeros(self, shape: Sequence[int], dtype: DTypeLike) -> np.ndarray:
         return np.zeros(shape, dtype)
 
+    def readout(self, shape: Sequence[int]) -> np.ndarray:
+        return np.zeros(shape, np.float32)
+
     def upload(self, source: np.ndarray, out: np.ndarray) -> None:
         np.copyto(out, source)
 

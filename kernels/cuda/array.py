@@ -6,6 +6,7 @@ import math
 import operator
 import struct
 from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
 from typing import Any, NoReturn
 
 import numpy as np
@@ -14,16 +15,16 @@ from numpy.typing import DTypeLike
 VIEW = struct.Struct("P8i")
 """`View` in common.cuh."""
 TYPES = (np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.int32), np.dtype(np.float32))
-_TYPE_CODES = {dtype: code for code, dtype in enumerate(TYPES)}
+_KEPT = 1024
+
+Sides = tuple[int, ...]
 
 
 class DeviceArray:
-    """A view of device memory that indexes as NumPy does, with integers, slices, `None` and `...`."""
-
-    __slots__ = ("address", "dtype", "owner", "shape", "strides")
+    """A view of device memory that indexes as NumPy does, with integers, slices, `None` and `...`. It never changes."""
 
     def __init__(
-        self, address: int, shape: Sequence[int], dtype: DTypeLike, owner: object, strides: Sequence[int] | None = None
+        self, address: int, shape: Sequence[int], dtype: DTypeLike, owner: Any, strides: Sequence[int] | None = None
     ) -> None:
         """`strides` are in bytes; `owner` keeps the memory alive."""
         self.address, self.owner = address, owner
@@ -53,27 +54,11 @@ class DeviceArray:
         return (self[index] for index in range(len(self)))
 
     def __getitem__(self, key: Any) -> DeviceArray:
-        parts = key if isinstance(key, tuple) else (key,)
-        address, shape, strides, axis = self.address, [], [], 0
-        for part in parts:
-            if part is None:
-                shape.append(1)
-                strides.append(0)
-            elif part is ...:
-                end = axis + self.ndim - sum(other is not None and other is not ... for other in parts)
-                shape += self.shape[axis:end]
-                strides += self.strides[axis:end]
-                axis = end
-            else:
-                places = range(self.shape[axis])[part if isinstance(part, slice) else operator.index(part)]
-                if isinstance(places, range):
-                    shape.append(len(places))
-                    strides.append(self.strides[axis] * places.step)
-                address += self.strides[axis] * (places.start if isinstance(places, range) else places)
-                axis += 1
-        return DeviceArray(
-            address, (*shape, *self.shape[axis:]), self.dtype, self.owner, (*strides, *self.strides[axis:])
-        )
+        parts = key if type(key) is tuple else (key,)
+        # Slices are not hashable before Python 3.12.
+        plain = tuple([(part.start, part.stop, part.step) if type(part) is slice else part for part in parts])
+        offset, shape, strides = _indexed(self.shape, self.strides, plain)
+        return DeviceArray(self.address + offset, shape, self.dtype, self.owner, strides)
 
     def reshape(self, *shape: Any) -> DeviceArray:
         if not is_contiguous(self):
@@ -92,22 +77,26 @@ class DeviceArray:
         strides = [stride if size > 1 else 0 for size, stride in zip(padded.shape, padded.strides, strict=True)]
         return DeviceArray(self.address, shape, self.dtype, self.owner, strides)
 
-    @property
+    @cached_property
     def span(self) -> tuple[int, int]:
         """The address of its first byte, and of the one after its last."""
         reaches = [(size - 1) * stride for size, stride in zip(self.shape, self.strides, strict=True)]
         low, high = sum(min(reach, 0) for reach in reaches), sum(max(reach, 0) for reach in reaches)
         return self.address + low, self.address + high + self.dtype.itemsize
 
-    @property
+    def overlaps(self, other: DeviceArray) -> bool:
+        (low, high), (other_low, other_high) = self.span, other.span
+        return low < other_high and other_low < high
+
+    @cached_property
+    def as_bytes(self) -> DeviceArray:
+        """Of a contiguous array."""
+        return DeviceArray(self.address, (self.nbytes,), np.uint8, self.owner, (1,))
+
+    @cached_property
     def argument(self) -> bytes:
         """As a kernel takes it: planes, rows and columns."""
-        if any(size != 1 for size in self.shape[:-3]):
-            raise ValueError(f"A kernel cannot take shape {self.shape}")
-        if self.dtype not in _TYPE_CODES:
-            raise TypeError(f"A kernel cannot take {self.dtype}")
-        shape, strides = (1, 1, 1, *self.shape)[-3:], (0, 0, 0, *self.strides)[-3:]
-        return VIEW.pack(self.address, *shape, *strides, _TYPE_CODES[self.dtype], 0)
+        return VIEW.pack(self.address, *_described(self.shape, self.strides, self.dtype))
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
@@ -132,7 +121,47 @@ def contiguous_strides(shape: tuple[int, ...], dtype: np.dtype) -> tuple[int, ..
 
 
 def is_contiguous(array: DeviceArray | np.ndarray) -> bool:
-    steps = zip(array.shape, array.strides, contiguous_strides(array.shape, array.dtype), strict=True)
+    return _is_contiguous(array.shape, array.strides, array.dtype)
+
+
+# Frame after frame brings the same shapes at other addresses, so what does not depend on the address is kept.
+
+
+@lru_cache(_KEPT)
+def _indexed(shape: Sides, strides: Sides, parts: tuple[Any, ...]) -> tuple[int, Sides, Sides]:
+    """The offset, shape and strides of a view. A slice is given as a tuple."""
+    offset, new_shape, new_strides, axis = 0, [], [], 0
+    for part in parts:
+        if part is None:
+            new_shape.append(1)
+            new_strides.append(0)
+        elif part is ...:
+            end = axis + len(shape) - sum(other is not None and other is not ... for other in parts)
+            new_shape += shape[axis:end]
+            new_strides += strides[axis:end]
+            axis = end
+        else:
+            places = range(shape[axis])[slice(*part) if isinstance(part, tuple) else operator.index(part)]
+            if isinstance(places, range):
+                new_shape.append(len(places))
+                new_strides.append(strides[axis] * places.step)
+            offset += strides[axis] * (places.start if isinstance(places, range) else places)
+            axis += 1
+    return offset, (*new_shape, *shape[axis:]), (*new_strides, *strides[axis:])
+
+
+@lru_cache(_KEPT)
+def _described(shape: Sides, strides: Sides, dtype: np.dtype) -> Sides:
+    if any(size != 1 for size in shape[:-3]):
+        raise ValueError(f"A kernel cannot take shape {shape}")
+    if dtype not in TYPES:
+        raise TypeError(f"A kernel cannot take {dtype}")
+    return *(1, 1, 1, *shape)[-3:], *(0, 0, 0, *strides)[-3:], TYPES.index(dtype), 0
+
+
+@lru_cache(_KEPT)
+def _is_contiguous(shape: Sides, strides: Sides, dtype: np.dtype) -> bool:
+    steps = zip(shape, strides, contiguous_strides(shape, dtype), strict=True)
     return all(size == 1 or stride == expected for size, stride, expected in steps)
 
 

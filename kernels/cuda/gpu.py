@@ -30,6 +30,18 @@ def open_gpu(ordinal: int = 0) -> Gpu:
         return _opened[ordinal]
 
 
+class Kernel:
+    def __init__(self, function: Any, signature: program.Signature) -> None:
+        self.pack, self.views = signature.layout.pack, signature.types.count("View")
+        self.is_indirect = signature.is_indirect
+        self._function = function.prepare(["P" if self.is_indirect else f"{signature.layout.size}s"])
+
+    def launch(self, grid: tuple[int, int, int], packed: bytes, _arrays: object, stream: Any, address: int) -> None:
+        """`address` is where `packed` lies on the device, if the kernel reads it there."""
+        block = program.THREADS, 1, 1
+        self._function.prepared_async_call(grid, block, stream, address if self.is_indirect else packed)
+
+
 class Gpu:
     """`with gpu:` makes its primary context current, the one that TensorRT, PyTorch and the codecs share.
 
@@ -45,7 +57,7 @@ class Gpu:
         self.driver, self.ordinal = driver, ordinal
         self.device_memory = MemoryPool(self._allocate)
         self.pinned_memory = MemoryPool(lambda size: driver.pagelocked_empty(size, np.uint8))
-        self._streams: Pool[Any] = Pool()
+        self._streams: dict[bool, Pool[Any]] = {False: Pool(), True: Pool()}
         self._events: dict[bool, Pool[Any]] = {False: Pool(), True: Pool()}
         try:
             self._open()
@@ -68,9 +80,9 @@ class Gpu:
         self.context = device.retain_primary_context()
         with self:
             self._module = self.driver.module_from_buffer(image)
-            self.functions = {
-                name: self._module.get_function(name).prepare(formats)
-                for name, formats in program.parameter_formats().items()
+            self.kernels = {
+                name: Kernel(self._module.get_function(name), signature)
+                for name, signature in program.signatures().items()
             }
 
     def __enter__(self) -> Gpu:
@@ -80,9 +92,10 @@ class Gpu:
     def __exit__(self, *_: object) -> None:
         self.context.pop()
 
-    def stream(self) -> Lease[Any]:
+    def stream(self, for_capture: bool = False) -> Lease[Any]:
+        """A capture needs one that no queue has had: any thread may record an event on those, to reuse memory."""
         with self:
-            return self._streams.take(lambda: self.driver.Stream(_NON_BLOCKING))
+            return self._streams[for_capture].take(lambda: self.driver.Stream(_NON_BLOCKING))
 
     def event_after(self, stream: Any, timed: bool = False) -> Lease[Any]:
         flags = 0 if timed else self.driver.event_flags.DISABLE_TIMING
@@ -99,7 +112,7 @@ class Gpu:
                 if earlier is not stream:
                     event = self.event_after(earlier)
                     stream.wait_for_event(event.thing)
-        lease.thing.users = {stream}
+        lease.thing.users, lease.thing.is_readout = {stream}, False
         return lease
 
     def _allocate(self, size: int) -> Any:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from ..interface import CELL, MATCH_SUMS
 from ..picture import Box, Picture
 from .array import DeviceArray, expect_shape
@@ -9,7 +11,21 @@ from .program import TILE
 from .queue import Queue
 from .restore import CudaRestoreStep
 
+_MOST_PIXELS_PER_THREAD = 96
 
+
+@lru_cache(256)
+def _resizing(source: tuple[int, int], out: tuple[int, int]) -> tuple[str, tuple[int, int]]:
+    """The kernel, and what it is launched over."""
+    down, across = (old / new for old, new in zip(source, out, strict=True))
+    if max(down, across) <= 2 or min(down, across) < 1:
+        return "resize_bilinear", out
+    if down * across <= _MOST_PIXELS_PER_THREAD:
+        return "resize_area", out
+    return "resize_by_blocks", (out[0] * TILE, out[1] * TILE)
+
+
+@lru_cache(256)
 def _cells(shape: tuple[int, ...]) -> tuple[int, ...]:
     if any(side % CELL for side in shape):
         raise ValueError(f"The sides of {shape} are not multiples of {CELL}")
@@ -17,15 +33,10 @@ def _cells(shape: tuple[int, ...]) -> tuple[int, ...]:
 
 
 class CudaKernels(Queue):
-    def assign(self, value: float, out: DeviceArray) -> None:
-        self.launch_elementwise("assign", [out], value)
-
     def resize(self, source: DeviceArray, out: DeviceArray, gain: float = 1.0) -> None:
         if not source.size:
             raise ValueError("Cannot resize an empty array")
-        ratios = [old / new for old, new in zip(source.shape, out.shape, strict=True)]
-        name = "resize_area" if max(ratios) > 2 and min(ratios) >= 1 else "resize_bilinear"
-        self.launch(name, out.shape, source, out, gain)
+        self.launch(*_resizing(source.shape, out.shape), source, out, gain)
 
     def accumulate(self, source: DeviceArray, out: DeviceArray, gain: float, keep: float) -> None:
         self.launch_elementwise("accumulate", [source, out], gain, keep)

@@ -53,6 +53,7 @@ class Block:
     memory: Any
     users: set[Any] = field(default_factory=set)
     """The streams that may still have work queued on it; its next holder waits for them."""
+    is_readout: bool = False
 
 
 class MemoryPool:

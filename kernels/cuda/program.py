@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+import struct
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from .. import constants, interface
 from ..cache import CacheEntry
@@ -14,6 +16,8 @@ from .errors import CudaError, checked
 TILE = 16
 """Side of the square of pixels that one block works on."""
 THREADS = TILE * TILE
+CHUNK = 16
+"""Bytes that one thread copies."""
 _FILES = (
     "common.cuh",
     "planes.cu",
@@ -29,29 +33,53 @@ _FILES = (
 _FORMATS = {"View": f"{VIEW.size}s", "int": "i", "float": "f"}
 
 
+class Signature(NamedTuple):
+    types: tuple[str, ...]
+    """Of the parameters, in C. Views come first, so that none needs padding."""
+    is_indirect: bool
+    """Whether it reads them from device memory, so that one graph serves any addresses and values."""
+
+    @property
+    def layout(self) -> struct.Struct:
+        """The next parameters in a block start as a pointer would."""
+        return struct.Struct("".join(_FORMATS[kind] for kind in self.types) + "0P" * self.is_indirect)
+
+
 @cache
 def source() -> str:
     """One translation unit, with the numbers that it shares with Python in front."""
-    shared = {**vars(interface), **vars(constants), "TILE": TILE, "THREADS": THREADS}
+    shared = {**vars(interface), **vars(constants), "TILE": TILE, "THREADS": THREADS, "CHUNK": CHUNK}
     parts = [
         f"constexpr {type(value).__name__} {name} = {value};"
         for name, value in shared.items()
         if name.isupper() and type(value) in (int, float)
     ]
-    for name in _FILES:
-        parts += [f'#line 1 "{name}"', (Path(__file__).parent / "source" / name).read_text("utf-8")]
+    parts += [_written(), *(_entry(name, form.types) for name, form in signatures().items() if form.is_indirect)]
     return "\n".join(parts)
 
 
-def parameter_types() -> dict[str, list[str]]:
-    """Of each kernel, in C. Views come first, so that no parameter needs padding."""
-    found = re.findall(r"^KERNEL (\w+)\(([^)]*)\)", source(), re.MULTILINE)
-    return {name: [parameter.split()[0] for parameter in parameters.split(",")] for name, parameters in found}
+@cache
+def signatures() -> dict[str, Signature]:
+    found = re.findall(r"^(KERNEL|OPERATION) (\w+)\(([^)]*)\)", _written(), re.MULTILINE)
+    return {
+        name: Signature(tuple(parameter.split()[0] for parameter in parameters.split(",")), kind == "OPERATION")
+        for kind, name, parameters in found
+    }
 
 
-def parameter_formats() -> dict[str, list[str]]:
-    """Of each kernel, for `struct`."""
-    return {name: [_FORMATS[kind] for kind in kinds] for name, kinds in parameter_types().items()}
+def _written() -> str:
+    folder = Path(__file__).parent / "source"
+    return "\n".join(f'#line 1 "{name}"\n{(folder / name).read_text("utf-8")}' for name in _FILES)
+
+
+def _entry(name: str, types: tuple[str, ...]) -> str:
+    """The kernel that calls an operation with its part of the parameter block."""
+    members = " ".join(f"{kind} p{index};" for index, kind in enumerate(types))
+    given = ", ".join(f"given->p{index}" for index in range(len(types)))
+    return (
+        f"struct {name}_parameters {{ {members} }};\n"
+        f"KERNEL {name}(const {name}_parameters* __restrict__ given) {{ {name}({given}); }}"
+    )
 
 
 def binary(architecture: int) -> bytes:

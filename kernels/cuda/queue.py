@@ -1,24 +1,39 @@
-"""A CUDA stream with its memory, copies, launches and graphs."""
+"""A CUDA stream with its memory, copies and launches.
+
+Launches are held back until something depends on them, and then go out together: as one graph, if the same kernels have
+come before in the same order and sizes. Their addresses and values travel in a parameter block on the device.
+"""
 
 from __future__ import annotations
 
-import logging
 import math
 import weakref
 from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from .array import DeviceArray, is_contiguous
-from .errors import checked
 from .gpu import Gpu
+from .graphs import Graphs, Step, run_steps
 from .pool import Block, Lease
-from .program import THREADS, TILE
+from .program import CHUNK, THREADS, TILE
 
 Self = TypeVar("Self", bound="Queue")
-log = logging.getLogger(__name__)
+
+_ARGUMENT = attrgetter("argument")
+_MOST_HELD_BACK = 64
+_PARAMETER_BYTES = 1 << 16
+"""The driver takes an upload of up to this size into its command buffer, without waiting."""
+
+
+class Readout(DeviceArray):
+    """In pinned host memory, which kernels reach at the same address."""
+
+    values: np.ndarray
 
 
 class Queue:
@@ -27,45 +42,93 @@ class Queue:
     def __init__(self, gpu: Gpu) -> None:
         self.gpu = gpu
         self._lease = gpu.stream()
-        self.stream = self._lease.thing
-        """Outlives the queue, for the next one."""
-        self._target = self.stream
-        self._captured: list[object] | None = None
+        self._stream = self._lease.thing
+        self._parameters = gpu.take(gpu.device_memory, _PARAMETER_BYTES, self._stream)
+        self._graphs = Graphs(gpu)
+        self._steps: list[Step] = []
+        self._unread: set[Block] = set()
+        """The readouts with work queued on them since the last wait."""
+        self._is_recording = False
         self._scratch: DeviceArray | None = None
+        self.launches = self.reads = 0
+        """How many graphs, single steps and copies it has sent, and how often it has waited."""
+
+    @property
+    def stream(self) -> Any:
+        """With all that has been queued so far on it. It outlives the queue, for the next one."""
+        self.flush()
+        return self._stream
 
     @property
     def handle(self) -> int:
-        """The stream on which other libraries must queue their work now: it differs while a graph is captured."""
-        return self._target.handle
+        """Of `stream`, for other libraries."""
+        return self.stream.handle
 
     def fork(self: Self) -> Self:
         return type(self)(self.gpu)
 
+    def flush(self) -> None:
+        """Send what has been held back."""
+        if self._is_recording:
+            raise RuntimeError("Work that is replayed cannot wait, or cross to the host")
+        if not self._steps:
+            return
+        steps, self._steps = self._steps, []
+        keys, parts, _ = zip(*steps, strict=True)
+        parameters, address = b"".join(parts), int(self._parameters.thing.memory)
+        if len(parameters) > _PARAMETER_BYTES:
+            raise ValueError("Too many operations for one graph")
+        with self.gpu as gpu:
+            if parameters:
+                gpu.driver.memcpy_htod_async(address, parameters, self._stream)
+            is_lone_kernel = len(keys) == 1 and type(keys[0]) is tuple
+            graph = None if is_lone_kernel else self._graphs.find(keys, steps, address)
+            self.launches += 1 if graph else len(steps)
+            if graph:
+                graph(self._stream)
+            else:
+                run_steps(steps, self._stream, address)
+
     def mark(self) -> object:
-        return self.gpu.event_after(self._target)
+        return self.gpu.event_after(self.stream)
 
     def wait(self, mark: object) -> None:
+        """What is held back waits too, which does no harm."""
         if isinstance(mark, Lease):
             with self.gpu:
-                self._target.wait_for_event(mark.thing)
+                self._stream.wait_for_event(mark.thing)
 
     def synchronize(self) -> None:
+        self.block_on(self.stream)
+        self._unread.clear()
+
+    def block_on(self, stream_or_event: Any) -> None:
+        self.reads += 1
         with self.gpu:
-            self._target.synchronize()
+            stream_or_event.synchronize()
 
     def empty(self, shape: Sequence[int], dtype: DTypeLike) -> DeviceArray:
         shape = [int(size) for size in shape]
         if min(shape, default=0) < 0:
             raise ValueError(f"Negative size in {shape}")
-        lease = self.gpu.take(self.gpu.device_memory, math.prod(shape) * np.dtype(dtype).itemsize, self.stream)
+        lease = self.gpu.take(self.gpu.device_memory, math.prod(shape) * np.dtype(dtype).itemsize, self._stream)
         return DeviceArray(int(lease.thing.memory), shape, dtype, lease)
 
     def zeros(self, shape: Sequence[int], dtype: DTypeLike) -> DeviceArray:
         array = self.empty(shape, dtype)
-        if array.size:
-            self.uses(array)
+        if self._is_recording:
+            self.assign(0, array)
+        elif array.size:  # Nothing that is held back can refer to fresh memory, so this may overtake it.
+            self.launches += 1
             with self.gpu:
-                self.gpu.driver.memset_d8_async(array.address, 0, array.nbytes, self._target)
+                self.gpu.driver.memset_d8_async(array.address, 0, array.nbytes, self._stream)
+        return array
+
+    def readout(self, shape: Sequence[int]) -> Readout:
+        lease, values = self._pinned(shape, np.dtype(np.float32))
+        array = Readout(values.ctypes.data, values.shape, values.dtype, lease)
+        array.values, lease.thing.is_readout = values, True
+        self.assign(0, array)
         return array
 
     def scratch(self, nbytes: int) -> DeviceArray:
@@ -77,45 +140,66 @@ class Queue:
     def uses(self, *arrays: DeviceArray) -> None:
         """Declare work on `arrays`, so that their memory is not handed out again under it."""
         for array in arrays:
-            if isinstance(array.owner, Lease):
-                array.owner.thing.users.add(self.stream)
-        if self._captured is not None:
-            self._captured += arrays
+            if type(array.owner) is Lease:
+                block = array.owner.thing
+                block.users.add(self._stream)
+                if block.is_readout:
+                    self._unread.add(block)
 
     def lend(self, array: DeviceArray) -> None:
         """Declare that other libraries may queue work on `array`, on the default stream, as PyTorch and CuPy do."""
         if isinstance(array.owner, Lease):
             array.owner.thing.users.add(None)
 
-    def launch(self, name: str, over: Sequence[int], *arguments: DeviceArray | float) -> None:
+    def launch(self, name: str, over: tuple[int, ...], *arguments: Any) -> None:
         """Run a kernel with a block for each tile of `over`: rows and columns, after planes if there are several."""
-        planes, rows, columns = (1, 1, 1, *over)[-3:]
-        if not planes * rows * columns:
+        if not (grid := _grid(over)):
             return
-        self.uses(*(argument for argument in arguments if isinstance(argument, DeviceArray)))
-        packed = [argument.argument if isinstance(argument, DeviceArray) else argument for argument in arguments]
-        grid = -(-int(columns) // TILE), -(-int(rows) // TILE), planes
-        with self.gpu:
-            self.gpu.functions[name].prepared_async_call(grid, (THREADS, 1, 1), self._target, *packed)
+        kernel = self.gpu.kernels[name]
+        arrays = arguments[: kernel.views]
+        self.uses(*arrays)
+        packed = kernel.pack(*map(_ARGUMENT, arrays), *arguments[kernel.views :])
+        run = partial(kernel.launch, grid, packed, arrays)
+        self._hold(((name, grid), packed, run) if kernel.is_indirect else ((name, grid, packed), b"", run))
+
+    def call(self, run: Callable[[int, bool], None], *arrays: DeviceArray) -> None:
+        """Another library's work on `arrays`. `run` takes a stream's handle, and whether that is being captured."""
+        self.uses(*arrays)
+        if self._is_recording:
+            self._hold((None, b"", partial(_call, run, self._stream, arrays)))
+        else:
+            handle, self.launches = self.handle, self.launches + 1
+            with self.gpu:
+                run(handle, False)
+
+    def launch_elementwise(self, name: str, arrays: Sequence[DeviceArray], *scalars: float) -> None:
+        """For any number of dimensions; the last array gives the shape."""
+        shape = arrays[-1].shape
+        arrays = [array.broadcast_to(shape) for array in arrays]
+        if len(shape) <= 3:
+            return self.launch(name, shape, *arrays, *scalars)
+        for index in range(shape[0]):
+            self.launch_elementwise(name, [array[index] for array in arrays], *scalars)
+
+    def assign(self, value: float, out: DeviceArray) -> None:
+        self.launch_elementwise("assign", [out], value)
 
     def copy(self, source: DeviceArray, out: DeviceArray) -> None:
         source = source.broadcast_to(out.shape)
         if not out.size:
             return
-        if max(source.span[0], out.span[0]) < min(source.span[1], out.span[1]):
+        are_apart = type(out.owner) is type(source.owner) is Lease and source.owner is not out.owner
+        if not are_apart and source.overlaps(out):
             source = self._contiguous_copy(source)
-        if source.dtype == out.dtype and is_contiguous(source) and is_contiguous(out):
-            self.uses(source, out)
-            with self.gpu:
-                self.gpu.driver.memcpy_dtod_async(out.address, source.address, out.nbytes, self._target)
-        else:
+        if not (source.dtype == out.dtype and is_contiguous(source) and is_contiguous(out)):
             self.launch_elementwise("copy", (source, out))
-
-    def launch_elementwise(self, name: str, arrays: Sequence[DeviceArray], *scalars: float) -> None:
-        """For any number of dimensions; the last array gives the shape."""
-        shape = arrays[-1].shape
-        for index in np.ndindex(shape[:-3]):
-            self.launch(name, shape, *(array.broadcast_to(shape)[index] for array in arrays), *scalars)
+        elif self._steps or self._is_recording:
+            self.launch("copy_bytes", (-(-out.nbytes * TILE // (THREADS * CHUNK)),), source.as_bytes, out.as_bytes)
+        else:
+            self.uses(source, out)
+            self.launches += 1
+            with self.gpu:
+                self.gpu.driver.memcpy_dtod_async(out.address, source.address, out.nbytes, self._stream)
 
     def upload(self, source: np.ndarray, out: DeviceArray) -> None:
         if not out.size:
@@ -123,65 +207,60 @@ class Queue:
         values = np.ascontiguousarray(
             np.broadcast_to(source, out.shape).astype(out.dtype, casting="same_kind", copy=False)
         )
-        target = out if is_contiguous(out) else self.empty(out.shape, out.dtype)
+        target, stream = out if is_contiguous(out) else self.empty(out.shape, out.dtype), self.stream
         self.uses(target)
         with self.gpu:
-            self.gpu.driver.memcpy_htod_async(target.address, values, self._target)
+            self.gpu.driver.memcpy_htod_async(target.address, values, stream)
         if target is not out:
             self.copy(target, out)
         self.synchronize()  # The caller may change `source` at once.
 
     def download(self, source: DeviceArray) -> np.ndarray:
+        if isinstance(source, Readout):
+            if source.owner.thing in self._unread:
+                self.synchronize()
+            return source.values.copy()
         download = self.start_download(source)
-        return download.wait().copy()
+        values = download.wait().copy()
+        self._unread.clear()
+        return values
 
     def start_download(self, source: DeviceArray) -> Download:
         """One asynchronous copy to pinned memory."""
         source = source if is_contiguous(source) else self._contiguous_copy(source)
-        block = self.gpu.take(self.gpu.pinned_memory, source.nbytes, self.stream)
-        values = block.thing.memory[: source.nbytes].view(source.dtype).reshape(source.shape)
+        stream, (block, values) = self.stream, self._pinned(source.shape, source.dtype)
         if source.size:
             self.uses(source)
             with self.gpu:
-                self.gpu.driver.memcpy_dtoh_async(values, source.address, self._target)
-        return Download(self.gpu, values, block, self.gpu.event_after(self._target))
+                self.gpu.driver.memcpy_dtoh_async(values, source.address, stream)
+        return Download(self, values, block, self.gpu.event_after(stream))
 
     def replayable(self, work: Callable[[], None]) -> Callable[[], None]:
         return Replay(self, work)
 
-    def capture(self, work: Callable[[], None]) -> Callable[[], None]:
-        """Record `work` as a CUDA graph, without running it. Gives the call that launches the graph."""
-        from cuda.bindings import driver
+    def record(self, work: Callable[[], None]) -> tuple[list[Step], set[Block]]:
+        """The steps that `work` would queue, and the readouts that they touch."""
+        before = self._steps, self._unread, self._is_recording
+        self._steps, self._unread, self._is_recording = [], set(), True
+        try:
+            work()
+            return self._steps, self._unread
+        finally:
+            self._steps, self._unread, self._is_recording = before
 
-        # A stream of its own: other threads record events on this queue's when they reuse its memory.
-        recording = self.gpu.stream()
-        held: list[object] = [work]
-        with self.gpu:
-            # Relaxed, because other threads go on allocating and waiting meanwhile.
-            mode = driver.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED
-            checked(driver.cuStreamBeginCapture(recording.thing.handle, mode))
-            self._target, self._captured = recording.thing, held
-            try:
-                work()
-            finally:
-                self._target, self._captured = self.stream, None
-                ended = driver.cuStreamEndCapture(recording.thing.handle)
-            graph = checked(ended)
-            try:
-                executable = checked(driver.cuGraphInstantiate(graph, 0))
-            finally:
-                driver.cuGraphDestroy(graph)
+    def repeat(self, step: Step, readouts: set[Block]) -> None:
+        self._unread |= readouts
+        self._hold(step)
 
-        def launch(_alive: object = held) -> None:
-            with self.gpu:
-                checked(driver.cuGraphLaunch(executable, self.handle))
+    def _hold(self, step: Step) -> None:
+        self._steps.append(step)
+        if len(self._steps) >= _MOST_HELD_BACK and not self._is_recording:
+            self.flush()
 
-        weakref.finalize(launch, driver.cuGraphExecDestroy, executable).atexit = False
-        return launch
-
-    @property
-    def capturing(self) -> bool:
-        return self._captured is not None
+    def _pinned(self, shape: Sequence[int], dtype: np.dtype) -> tuple[Lease[Block], np.ndarray]:
+        nbytes = math.prod(shape) * dtype.itemsize
+        lease = self.gpu.take(self.gpu.pinned_memory, nbytes, self._stream)
+        return lease, lease.thing.memory[:nbytes].view(dtype).reshape(shape)
 
     def _contiguous_copy(self, source: DeviceArray) -> DeviceArray:
         copied = self.empty(source.shape, source.dtype)
@@ -190,33 +269,37 @@ class Queue:
 
 
 class Download:
-    def __init__(self, gpu: Gpu, values: np.ndarray, block: Lease[Block], done: Lease[Any]) -> None:
-        self._gpu, self._values, self._block, self._done = gpu, values, block, done
+    def __init__(self, queue: Queue, values: np.ndarray, block: Lease[Block], done: Lease[Any]) -> None:
+        self._queue, self._values, self._block, self._done = queue, values, block, done
 
     def wait(self) -> np.ndarray:
         """The values, valid for as long as this object lives."""
-        with self._gpu:
-            self._done.thing.synchronize()
+        self._queue.block_on(self._done.thing)
         return self._values
 
 
 class Replay:
-    """Runs `work` plainly the first time, for TensorRT and cuDNN to set themselves up, and then as a graph."""
+    """Notes what `work` queues the first time, and from then on queues that as one step."""
 
     def __init__(self, queue: Queue, work: Callable[[], None]) -> None:
         self._queue, self._work = queue, work
-        self._warm = False
-        self._launch: Callable[[], None] | None = None
+        self._noted: tuple[Step, set[Block]] | None = None
 
     def __call__(self) -> None:
-        if not self._warm or self._queue.capturing:
-            self._work()
-            self._warm = True
-            return
-        if self._launch is None:
-            try:
-                self._launch = self._queue.capture(self._work)
-            except Exception as error:  # Each library has its own; a fault of the work itself is raised again below.
-                log.warning("A CUDA graph could not be captured, so its work is launched piece by piece: %s", error)
-                self._launch = self._work
-        self._launch()
+        if self._noted is None:
+            steps, readouts = self._queue.record(self._work)
+            parameters = b"".join(part for _, part, _ in steps)
+            key = weakref.ref(self)
+            hash(key)  # It keeps this, for a flush after the replay has gone.
+            self._noted = (key, parameters, partial(run_steps, steps)), readouts
+        self._queue.repeat(*self._noted)
+
+
+def _call(run: Callable[[int, bool], None], own: Any, _arrays: object, stream: Any, _address: int) -> None:
+    run(stream.handle, stream is not own)
+
+
+@lru_cache(1024)
+def _grid(over: tuple[int, ...]) -> tuple[int, int, int] | None:
+    planes, rows, columns = map(int, (1, 1, 1, *over)[-3:])
+    return (-(-columns // TILE), -(-rows // TILE), planes) if planes * rows * columns else None

@@ -14,7 +14,7 @@ def doctor(*arguments):
 
 
 def test_without_a_gpu_auto_works_and_cuda_does_not(monkeypatch):
-    monkeypatch.setitem(sys.modules, "pycuda", None)
+    monkeypatch.setitem(sys.modules, "pycuda.driver", None)
     monkeypatch.setattr("unburn.kernels.cuda.gpu._opened", {})
     status, findings = doctor()
     assert (status, findings["GPU"]["works"]) == (0, False)
@@ -37,7 +37,7 @@ def test_each_runner_and_codec_is_tried(machine, monkeypatch):
     assert findings["PyTorch"]["remedy"] == "pip install torch"
     assert findings["NVDEC"]["detail"] == "h264, hevc, av1, vp9"
     assert "no usable NVENC" in findings["NVENC"]["detail"]
-    assert findings["Device auto"]["detail"].startswith("Stand-in GPU, TensorRT-RTX")
+    assert findings["Device auto"]["detail"].startswith("Mock GPU, TensorRT-RTX")
 
 
 def test_the_plain_form_ends_with_the_path():

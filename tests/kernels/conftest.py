@@ -1,14 +1,21 @@
 import numpy as np
 import pytest
+from support.gpu.host_build import build_kernels
 
 from unburn.kernels.cpu import CpuKernels
+
+
+@pytest.fixture(scope="session")
+def sanitised_kernels(native_folder):
+    return build_kernels(native_folder, sanitised=True)
 
 
 @pytest.fixture
 def agree(request, cuda):
     """Run `scene(kernels, put)` on both devices and compare the arrays it gives. `put` uploads an array."""
     if "machine" in request.fixturenames:
-        request.getfixturevalue("machine").whole_blocks = True
+        machine = request.getfixturevalue("machine")
+        machine.whole_blocks, machine.kernels = True, request.getfixturevalue("sanitised_kernels")
 
     def results(kernels, scene):
         def put(values):

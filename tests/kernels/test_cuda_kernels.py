@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from unburn.kernels.cuda import CudaKernels, program
+from unburn.kernels.cuda import CudaKernels, open_gpu, program
 from unburn.kernels.interface import CELL, MATCH_SUMS, Kernels
 from unburn.kernels.picture import Box, Picture
 
@@ -44,7 +44,7 @@ def test_the_kernels_compile(architecture):
     pytest.importorskip("cuda.bindings.nvrtc")
     image = program.compile_for(architecture)
     assert image.startswith(b"\x7fELF") == (architecture != 999), "a GPU newer than NVRTC gets PTX"
-    assert all(name.encode() in image for name in program.parameter_types())
+    assert all(name.encode() in image for name in program.signatures())
 
 
 def test_copy_and_assign_take_any_view(agree):
@@ -63,7 +63,26 @@ def test_copy_and_assign_take_any_view(agree):
     agree(scene)
 
 
-@pytest.mark.parametrize("size", [(37, 51), (18, 25), (74, 102), (9, 13), (12, 51), (50, 11), (1, 1), (33, 17)])
+@pytest.mark.parametrize(("start", "count"), [(0, 1), (0, 4096), (16, 9000), (3, 4097)])
+def test_contiguous_copies_within_a_graph(agree, start, count):
+    def scene(kernels, put):
+        source, out = put(noise(0, (9100,))), put(noise(1, (9100,)))
+        kernels.assign(7, source[:2])
+        kernels.copy(source[:count], out[start : start + count])
+        return [out]
+
+    agree(scene)
+
+
+def test_undefined_behaviour_fails_a_launch(machine, sanitised_kernels):
+    machine.kernels, cuda = sanitised_kernels, CudaKernels(open_gpu())
+    cuda.assign(1e30, cuda.zeros((1,), np.int32))
+    with pytest.raises(cuda.gpu.driver.Error):
+        cuda.synchronize()
+    assert machine.refusals.pop() == "assign: undefined behaviour"
+
+
+@pytest.mark.parametrize("size", [(37, 51), (18, 25), (74, 102), (9, 13), (12, 51), (50, 11), (1, 1), (3, 2), (33, 17)])
 @pytest.mark.parametrize(("name", "turns"), [("nv12", 0), ("p010", 1)])
 def test_resize(agree, size, name, turns):
     def scene(dtype, scale):

@@ -52,7 +52,7 @@ def test_a_mark_orders_two_queues(cuda):
     assert (other.download(array) == 3).all()
 
 
-def test_the_stand_in_shows_a_missing_wait(machine):
+def test_the_mock_shows_a_missing_wait(machine):
     first = CudaKernels(open_gpu())
     array = first.zeros((4, 4), np.float32)
     assert np.isnan(first.fork().download(array)).all()
@@ -117,30 +117,112 @@ def test_a_replay_repeats_its_work_on_fresh_values(cuda, caplog):
     assert not caplog.records
 
 
-def test_a_graph_is_one_launch_and_goes_with_its_replay(machine):
+def test_work_that_comes_again_is_one_graph_whatever_its_addresses_and_values(machine):
+    cuda = CudaKernels(open_gpu())
+    frames, total = [cuda.zeros((20, 40), np.uint8) for _ in range(5)], cuda.zeros((20, 40), np.float32)
+    mean, double = cuda.readout((1, 1)), cuda.replayable(lambda: cuda.accumulate(total, total, 1, 1))
+    cuda.synchronize()
+    expected = 0
+    for value, frame in enumerate(frames):
+        machine.counts.clear()
+        cuda.assign(value, frame)
+        cuda.accumulate(frame, total, 1, 1)
+        double()
+        cuda.resize(total, mean)
+        expected = 2 * (expected + value)
+        assert cuda.download(mean) == pytest.approx(expected)
+        assert [machine.counts[what] for what in ("launches", "replays", "waits")] == (
+            [0, 1, 1] if value else [4, 0, 1]
+        )
+
+
+def test_one_wait_serves_every_readout(machine):
+    cuda = CudaKernels(open_gpu())
+    first, second = cuda.readout((2, 3)), cuda.readout((4,))
+    add = cuda.replayable(lambda: cuda.accumulate(first[0, :1], second, 1, 1))
+    for value in (1, 2, 3):
+        cuda.assign(value, first)
+        add()
+        assert (cuda.download(second) == value * (value + 1) / 2).all()
+        cuda.assign(0, cuda.zeros((4, 4), np.uint8))
+        assert (cuda.download(first) == value).all()
+    add()
+    assert (cuda.download(second) == 9).all()
+    assert machine.counts["waits"] == 4
+
+
+def test_any_run_of_operations_gives_what_the_cpu_gives(agree):
+    """Few kinds in few sizes, so that most runs come again, each time on other arrays."""
+
+    def scene(kernels, put):
+        random, seen = np.random.default_rng(0), []
+        arrays = [put(random.random((6, 9), np.float32)) for _ in range(4)] + [kernels.readout((6, 9))]
+        replay = kernels.replayable(lambda: kernels.accumulate(arrays[0], arrays[-1], 0.5, 0.25))
+        for _ in range(400):
+            source, out = (arrays[index] for index in random.permutation(len(arrays))[:2])
+            kind, value = random.integers(7), random.random()
+            if kind == 0:
+                kernels.copy(source, out)
+            elif kind == 1:
+                kernels.accumulate(source, out, value, 1 - value)
+            elif kind == 2:
+                kernels.assign(value, out[1:3])
+            elif kind == 3:
+                replay()
+            elif kind == 4:
+                arrays[1] = kernels.zeros((6, 9), np.float32)
+            else:
+                seen.append(kernels.download(source).copy())
+        return [put(np.stack(seen))]
+
+    agree(scene, within=1e-6)
+
+
+def test_graphs_go_with_their_replay_and_are_bounded(machine):
     cuda = CudaKernels(open_gpu())
     run = cuda.replayable(cuda.restore_step(32, 64).observe)
-    run()
-    plain = machine.counts["launches"]
     for _ in range(3):
         run()
-    assert plain > 1
-    assert (machine.counts["launches"], machine.counts["replays"], machine.counts["graphs"]) == (plain, 3, 1)
+        cuda.flush()
+    assert (machine.counts["replays"], machine.counts["graphs"]) == (2, 1)
+    run()
     del run
-    gc.collect()
-    assert machine.counts["graphs"] == 0
+    cuda.flush()
+    array = cuda.zeros((1, 2000), np.uint8)
+    for width in 2 * [1] + sorted(2 * list(range(17, 2000, 16))):
+        cuda.assign(1, array[:, :width]), cuda.assign(2, array[:, :1]), cuda.flush()
+        assert width > 1 or machine.counts["graphs"] <= 1
+    assert machine.counts["captures"] > 100 > machine.counts["graphs"]
+
+
+def test_memory_is_reused_on_another_thread_during_a_capture(machine):
+    gone, cuda, other = (CudaKernels(open_gpu()) for _ in range(3))
+    gone.zeros((300, 300), np.uint8)
+    del gone
+    run = cuda.replayable(lambda: cuda.call(lambda _, is_captured: is_captured and other.empty((300, 300), np.uint8)))
+    for _ in range(2):
+        run(), cuda.flush()
+    assert machine.counts["replays"] == 1
 
 
 def test_work_that_cannot_be_captured_still_runs_and_says_so(machine, caplog):
     cuda = CudaKernels(open_gpu())
     one, total = cuda.zeros((1, 1), np.float32), cuda.zeros((1, 1), np.float32)
     cuda.assign(1, one)
-    run = cuda.replayable(lambda: (cuda.accumulate(one, total, 1, 1), cuda.synchronize()))
-    for _ in range(3):
+    cuda.flush()
+
+    def work():
+        cuda.accumulate(one, total, 1, 1)
+        cuda.call(lambda stream, is_captured: machine.stream(stream).synchronize())
+
+    run = cuda.replayable(work)
+    for count in (1, 2, 3):
         run()
-    assert cuda.download(total) == 3
+        assert cuda.download(total) == count
     assert [record.levelno for record in caplog.records] == [logging.WARNING]
     assert "capturing" in machine.refusals.pop()
+    with pytest.raises(RuntimeError, match="cannot wait"):
+        cuda.replayable(cuda.synchronize)()
 
 
 def test_a_queue_works_on_any_thread(cuda):

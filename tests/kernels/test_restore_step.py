@@ -20,11 +20,11 @@ WINDOWS = pytest.mark.parametrize(
 )
 
 
-@pytest.fixture(params=["cpu", "stand-in", "hardware"])
+@pytest.fixture(params=["cpu", "mock", "hardware"])
 def kernels(request):
     if request.param == "cpu":
         return CpuKernels()
-    request.getfixturevalue("machine" if request.param == "stand-in" else "real_gpu")
+    request.getfixturevalue("machine" if request.param == "mock" else "real_gpu")
     return CudaKernels(open_gpu())
 
 
@@ -342,16 +342,17 @@ def test_a_frame_is_one_graph_of_few_launches(machine, caplog):
         run = window.kernels.replayable(work) if replayed else work
         for frame in range(3):
             window.show(ground(across=2 * frame), HOLE)
+            window.kernels.flush()
             before = machine.counts.copy()
             run()
+            window.kernels.flush()
             spent = machine.counts - before
-            assert spent["launches"] <= 29
+            assert (spent["launches"] <= 29) if frame == 0 else (spent["launches"], spent["replays"]) == (0, 1)
             assert not spent["allocations"]
         return window.fetch(step.result, *memory)
 
     for plain, replayed in zip(results(False), results(True), strict=True):
         np.testing.assert_array_equal(plain, replayed)
-    assert machine.counts["replays"] == 2
     assert not caplog.records
 
 

@@ -1,4 +1,4 @@
-"""A Jetson Orin: the stand-in GPU, its files, and GStreamer's software elements in the place of NVIDIA's."""
+"""A Jetson Orin: the mock GPU, its files, and GStreamer's software elements in the place of NVIDIA's."""
 
 import pickle
 import re
@@ -6,7 +6,6 @@ import shlex
 import sys
 from types import SimpleNamespace
 
-import numpy as np
 import onnx
 import pytest
 
@@ -76,12 +75,7 @@ def in_software(description):
 @pytest.fixture
 def orin(machine, monkeypatch):
     need_gstreamer()
-
-    def mapped(size, dtype):
-        return machine.array(machine.allocate(size), size, np.dtype(dtype))
-
     encoding = elements.encoding
-    monkeypatch.setattr(sys.modules["pycuda.driver"], "pagelocked_empty", mapped)
     monkeypatch.setitem(sys.modules, "PyNvVideoCodec", None)
     monkeypatch.setitem(sys.modules, "tensorrt_rtx", None)
     monkeypatch.setitem(sys.modules, "torch", None)

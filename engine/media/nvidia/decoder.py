@@ -6,6 +6,7 @@ import logging
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple, Protocol, cast
 
 import av
@@ -46,17 +47,23 @@ class Route(NamedTuple):
     name: str
     check: Callable[[Gpu, str, Layout], None]
     start: Callable[[CudaKernels, SurfacePool, str, Layout], Session]
+    resumes: bool = False
+    """Whether a session that has been drained goes on from a keyframe."""
 
 
-_DIRECT = Route("nvdec", check_decodable, Nvdec)
+def open_decoder(stream: VideoStream, video: VideoFormat, kernels: Kernels, live: bool = False) -> Decoder:
+    start = partial(Nvdec, prompt=live and is_in_order(stream))
+    return DeviceDecoder(stream, video, cast(CudaKernels, kernels), Route("nvdec", check_decodable, start, True))
 
 
-def open_decoder(stream: VideoStream, video: VideoFormat, kernels: Kernels) -> Decoder:
-    return DeviceDecoder(stream, video, cast(CudaKernels, kernels))
+def is_in_order(stream: VideoStream) -> bool:
+    """Whether each packet is one picture, and the next to be shown."""
+    context = stream.codec_context
+    return context.codec.canonical_name in ("h264", "hevc") and not context.has_b_frames
 
 
 class DeviceDecoder:
-    def __init__(self, stream: VideoStream, video: VideoFormat, kernels: CudaKernels, route: Route = _DIRECT) -> None:
+    def __init__(self, stream: VideoStream, video: VideoFormat, kernels: CudaKernels, route: Route) -> None:
         self._kernels, self._pool, self._route = kernels, SurfacePool(kernels), route
         self._software = SoftwareDecoder(stream, video)
         self._codec = stream.codec_context.codec.canonical_name
@@ -98,7 +105,8 @@ class DeviceDecoder:
         return done
 
     def reset(self) -> None:
-        self._end_session()
+        self._rewind_session()
+        self._has_keyframe = False
         self._software.reset()
         self._recent: deque[av.Packet] = deque(maxlen=_MOST_PACKETS_KEPT)
         self._awaited: dict[int, av.Packet] = {}
@@ -107,6 +115,7 @@ class DeviceDecoder:
             self._to_annex_b.flush()
 
     def close(self) -> None:
+        self._end_session()
         self.reset()
 
     def _in_hardware(self, packet: av.Packet | None, done: list[Surface]) -> None:
@@ -122,10 +131,11 @@ class DeviceDecoder:
             if self._nvdec and form and form != self._nvdec.layout:  # NVDEC would stretch it to the first size.
                 done += self._described(self._nvdec.decode(None))
                 self._end_session()
-            if self._nvdec is None:
-                if form is None:
-                    raise Unavailable("the video does not start on a keyframe")
-                self._nvdec = self._route.start(self._kernels, self._pool, self._codec, form)
+            if form:
+                self._nvdec = self._nvdec or self._route.start(self._kernels, self._pool, self._codec, form)
+                self._has_keyframe = True
+            if not (self._nvdec and self._has_keyframe):
+                raise Unavailable("the video does not start on a keyframe")
             self._awaited[packet.pts] = packet
             done += self._described(self._nvdec.decode(part, packet.pts))
 
@@ -221,6 +231,15 @@ class DeviceDecoder:
         surface.pts, surface.duration, surface.damaged = source.pts, source.duration, source.damaged
         surface.origin = source.frame if source.frame.interlaced_frame or len(source.frame.planes) > 3 else None
         return surface
+
+    def _rewind_session(self) -> None:
+        """Draining a session is much quicker than starting another."""
+        if self._nvdec and self._route.resumes:
+            with suppress(Unavailable):
+                for surface in self._nvdec.decode(None):
+                    surface.release()
+                return
+        self._end_session()
 
     def _end_session(self) -> None:
         if self._nvdec:

@@ -40,9 +40,13 @@ def _codec_id(codec: str) -> Any:
 class Nvdec:
     """Any failure is an `Unavailable`, after which the session is of no more use."""
 
-    def __init__(self, kernels: CudaKernels, pool: SurfacePool, codec: str, form: Layout) -> None:
+    def __init__(self, kernels: CudaKernels, pool: SurfacePool, codec: str, form: Layout, prompt: bool = False) -> None:
+        """If `prompt`, a picture comes out with its own packet and not five later. That suits only H.264 and HEVC
+        without B-frames."""
         check_decodable(kernels.gpu, codec, form)
         self.layout, self._kernels, self._pool, self._library = form, kernels, pool, video_library()
+        self._flags = int(self._library.VideoPacketFlag.ENDOFPICTURE) if prompt else 0
+        latencies = self._library.DisplayDecodeLatencyType
         try:
             with kernels.gpu as gpu:
                 self._session = self._library.CreateDecoder(
@@ -51,6 +55,7 @@ class Nvdec:
                     cudacontext=gpu.context.handle,
                     cudastream=kernels.handle,
                     usedevicememory=True,
+                    latency=latencies.LOW if prompt else latencies.NATIVE,
                 )
         except Exception as error:
             raise Unavailable(f"NVDEC does not start: {first_line(error)}") from error
@@ -60,6 +65,7 @@ class Nvdec:
         data = self._library.PacketData()
         if packet is not None:
             data.bsl_data, data.bsl, data.pts = packet.buffer_ptr, packet.size, stamp
+            data.decode_flag = self._flags
         with self._kernels.gpu:
             try:
                 frames = self._session.Decode(data)

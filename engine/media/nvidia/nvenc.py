@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 from types import SimpleNamespace
 from typing import Any, cast
 
@@ -13,6 +17,7 @@ from av.video.stream import VideoStream
 
 from unburn.errors import UnburnError
 from unburn.kernels.cuda import CudaKernels, DeviceArray, Gpu
+from unburn.kernels.cuda.errors import checked
 from unburn.kernels.picture import Picture
 
 from ..codec import Codec, EncoderSettings, Surface, VideoFormat
@@ -34,20 +39,49 @@ _KEYFRAME_INTERVAL = 250
 _B_FRAMES = 3
 _IDR = 3
 _FULL_RANGE = 2
+_NO_ENCODER = re.compile(r"Error code : [12]\b")
+"""NVENC's codes for no encoding device, and for an unsupported one."""
 
 
 def encoder_limits(gpu: Gpu, codec: str) -> dict[str, int]:
     if codec not in CODECS:
         raise Unavailable(f"NVENC has no {codec}")
-    library = video_library()
     try:
-        with gpu:
-            limits = library.GetEncoderCaps(gpuid=gpu.ordinal, codec=codec)
+        limits = _limits(gpu, codec)
+    except Unavailable:
+        raise
     except Exception as error:  # The library's errors share no narrower base.
         raise Unavailable(f"{gpu.name} has no usable NVENC for {codec}") from error
     if not limits.get("width_max"):
         raise Unavailable(f"{gpu.name} has no usable NVENC for {codec}")
     return limits
+
+
+@cache
+def _limits(gpu: Gpu, codec: str) -> dict[str, int]:
+    """Asking takes a context and a session of its own. A failure that may pass, such as too many sessions, is raised,
+    and so not kept."""
+    library = video_library()
+    try:
+        with _opening_session(gpu):
+            return library.GetEncoderCaps(gpuid=gpu.ordinal, codec=codec)
+    except Exception as error:
+        if _NO_ENCODER.search(str(error)):
+            return {}
+        raise
+
+
+@contextmanager
+def _opening_session(gpu: Gpu) -> Iterator[None]:
+    """When it gets no session, the library leaves a context of its own behind, current and holding GPU memory."""
+    from cuda.bindings import driver
+
+    with gpu:
+        try:
+            yield
+        finally:
+            if int(current := checked(driver.cuCtxGetCurrent())) != gpu.context.handle:
+                driver.cuCtxDestroy(current)
 
 
 class Nvenc:
@@ -65,7 +99,7 @@ class Nvenc:
         self._layout = Layout.of(video.width, video.height, settings.pixel_format, hardware=True)
         self._converted: DeviceArray | None = None
         try:
-            with kernels.gpu as gpu:
+            with _opening_session(gpu := kernels.gpu):
                 self._session = self._library.CreateEncoder(
                     video.width,
                     video.height,
@@ -103,6 +137,7 @@ class Nvenc:
         self._kernels.wait(source.ready)
         buffer = source.buffer if source.layout == self._layout else self._convert(source.picture)
         self._kernels.uses(buffer)
+        self._kernels.flush()
         packets = self._call(self._session.Encode, _Input(buffer, self._layout), parameters)
         source.ready = self._kernels.mark()
         return packets

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import deque
 from dataclasses import dataclass
-from functools import cached_property
 
 import av
 import numpy as np
@@ -13,6 +12,9 @@ from unburn.kernels.cuda import CudaKernels, DeviceArray
 from unburn.kernels.picture import Array, Picture
 
 from ..pixels import layout
+
+_Spare = tuple[DeviceArray, Picture, object]
+"""A buffer, its views, and the mark of its last use."""
 
 
 @dataclass(frozen=True)
@@ -71,8 +73,8 @@ class Layout:
 class DeviceSurface:
     """Its memory is its own, never a decoder's reference frame."""
 
-    def __init__(self, form: Layout, buffer: DeviceArray, spare: deque[tuple[DeviceArray, object]]) -> None:
-        self.layout, self.buffer = form, buffer
+    def __init__(self, form: Layout, buffer: DeviceArray, picture: Picture, spare: deque[_Spare]) -> None:
+        self.layout, self.buffer, self.picture = form, buffer, picture
         self.pts: int | None = None
         self.duration = 0
         self.damaged = False
@@ -80,11 +82,7 @@ class DeviceSurface:
         self.ready: object | None = None
         self.origin: av.VideoFrame | None = None
         """The frame that an interlaced picture was uploaded from: an encoder takes the field order from its flags."""
-        self._spare: deque[tuple[DeviceArray, object]] | None = spare
-
-    @cached_property
-    def picture(self) -> Picture:
-        return self.layout.picture(self.buffer)
+        self._spare: deque[_Spare] | None = spare
 
     def writable(self) -> Picture:
         return self.picture
@@ -92,7 +90,7 @@ class DeviceSurface:
     def release(self) -> None:
         spare, self._spare = self._spare, None
         if spare is not None:
-            spare.append((self.buffer, self.ready))
+            spare.append((self.buffer, self.picture, self.ready))
 
 
 class SurfacePool:
@@ -101,15 +99,16 @@ class SurfacePool:
     def __init__(self, kernels: CudaKernels) -> None:
         self._kernels = kernels
         self._layout: Layout | None = None
-        self._spare: deque[tuple[DeviceArray, object]] = deque()
+        self._spare: deque[_Spare] = deque()
 
     def take(self, form: Layout) -> DeviceSurface:
         """A surface that work on the pool's queue may overwrite."""
         if form != self._layout:
             self._layout, self._spare = form, deque()
         if self._spare:
-            buffer, last_use = self._spare.popleft()  # The oldest, whose work is most likely done.
+            buffer, picture, last_use = self._spare.popleft()  # The oldest, whose work is most likely done.
             self._kernels.wait(last_use)
         else:
             buffer = self._kernels.empty([form.samples], form.dtype)
-        return DeviceSurface(form, buffer, self._spare)
+            picture = form.picture(buffer)
+        return DeviceSurface(form, buffer, picture, self._spare)

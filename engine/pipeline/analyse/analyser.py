@@ -38,6 +38,7 @@ class Analyser:
         self._detector = open_detector(backend, kernels)
         self._sampler = Sampler(backend, kernels) if read else None
         self._size: WorkingSize | None = None
+        self._tracker: Tracker
         self._numbers = count()
         self._ended: list[tuple[Sighting, Samples | None]] = []
         self._settled: list[Track] = []
@@ -56,7 +57,7 @@ class Analyser:
             self._history = History(self._kernels, size)
         else:
             self._step = time - self._history.now.time
-        if self._history.add(picture, time).starts_shot:
+        if self._history.add(picture, time, self._tracker.measure if self._size else None).starts_shot:
             self._shots.append(time)
         if not self._size:
             self._size, self._tracker = (

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from unburn.kernels.interface import MATCH_SUMS, Kernels
-from unburn.kernels.picture import Array, Box
+from unburn.kernels.picture import Array, Box, Picture
 from unburn.media.spans import Span
 
 from ..detect.interface import DetectedLine, Detection
@@ -105,11 +105,13 @@ class Follower:
             self.pixels[:, cells[0], cells[1]], own, unit, float(mask[self.box.relative_to(self.patch).slices].mean())
         )
         template = np.stack((self._level(self.pixels[0][cells]), self._level(own.view(np.uint8))))
-        self._template = kernels.zeros(template.shape, np.uint8)
-        kernels.upload(np.ascontiguousarray(template), self._template)
+        on_device = kernels.zeros(template.shape, np.uint8)
+        kernels.upload(np.ascontiguousarray(template), on_device)
+        self._template: tuple[Array, Array] = on_device[0], on_device[1]
         self._cell = max(4, round(0.7 * unit))
-        self._sums = kernels.zeros((-(-template.shape[2] // self._cell), MATCH_SUMS), np.float32)
-        self._tints = kernels.zeros((2, 1, -(-template.shape[2] // (2 * self._cell))), np.float32)
+        self._sums = kernels.readout((-(-template.shape[2] // self._cell), MATCH_SUMS))
+        self._tints = kernels.readout((2, 1, -(-template.shape[2] // (2 * self._cell))))
+        self._tint_planes, self._tinted = tuple(self._tints), self._compared.coarse(2, 2).slices
         self._last_tints: np.ndarray | None = None
         self.is_recoloured = False
         """Whether a part of it has suddenly changed its colour since the detector saw it, as under a highlight."""
@@ -120,20 +122,18 @@ class Follower:
         for name in ("glyphs", "_ground"):
             self.__dict__.pop(name, None)
 
-    def compare(self, frame: PastFrame) -> None:
+    def compare(self, picture: Picture) -> None:
         """Queue the comparison, so that one wait serves all of a frame's lines; `compared` has the result."""
-        luma, (template, strokes) = (
-            self._level(frame.picture.y[self._compared.slices]),
-            (self._template[0], self._template[1]),
-        )
-        self._kernels.match(luma, template, strokes, frame.picture.gain, self.ink.span, self._cell, self._sums)
+        luma = self._level(picture.y[self._compared.slices])
+        self._kernels.match(luma, *self._template, picture.gain, self.ink.span, self._cell, self._sums)
+
+    def measure_colours(self, picture: Picture) -> None:
+        """Queue what `watch_colours` reads."""
+        for plane, cells in zip((picture.u, picture.v), self._tint_planes, strict=True):
+            self._kernels.resize(self._level(plane[self._tinted]), cells, 1)
 
     def watch_colours(self, frame: PastFrame) -> None:
         """Call for each new frame that shows it. The comparison sees only luma."""
-        for plane, cells in zip(
-            frame.picture.crop(self._compared.aligned(2)).planes[1:], (self._tints[0], self._tints[1]), strict=True
-        ):
-            self._kernels.resize(self._level(plane), cells, 1)
         before, self._last_tints = self._last_tints, self._kernels.download(self._tints).copy()
         if before is not None and not frame.starts_shot:
             self.is_recoloured |= bool(np.abs(self._last_tints - before).max() > _NEW_TINT)
@@ -142,7 +142,7 @@ class Follower:
         return Likeness.from_sums(self._kernels.download(self._sums))
 
     def likeness_in(self, frame: PastFrame) -> Likeness:
-        self.compare(frame)
+        self.compare(frame.picture)
         return self.compared()
 
     def extend(self, frame: PastFrame, likeness: Likeness) -> None:

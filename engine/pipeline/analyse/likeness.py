@@ -27,12 +27,15 @@ class Likeness:
         shape, kept_share = both / np.sqrt(own * other), kept / inked
         telling = (inked > 0.3 * all_inked / len(sums)) & (own > 0.15 * all_own / len(sums))
         # Tone alone would split at a fade or a karaoke wipe; shape alone, where the background matches the glyphs.
-        changed = ((kept_share < 0.7) & (shape < 0.6)) | ((shape < 0.3) & (other > 0.4 * own))
+        changed = 0.0
+        if np.count_nonzero(weak := telling & (shape < 0.6)):
+            gone = weak & ((kept_share < 0.7) | ((shape < 0.3) & (other > 0.4 * own)))
+            changed = np.count_nonzero(gone) / np.count_nonzero(telling)
         return cls(
             strength=all_both / all_own,
             shape=all_both / (all_own * all_other) ** 0.5,
             kept=all_kept / all_inked,
-            changed=float((changed & telling).sum() / max(1, telling.sum())),
+            changed=float(changed),
             cells=np.where(telling, (shape, kept_share), 1.0),
         )
 
@@ -59,8 +62,8 @@ class Likeness:
 
     def _is_altered(self, neighbour: Likeness) -> bool:
         """Whether one character has lost both shape and tone at once, as when a 5 becomes a 6."""
-        loss = neighbour.cells - self.cells
-        return not (self.dim or neighbour.dim) and bool((np.min(loss, 0) > 0.1).any())
+        lost = np.greater(neighbour.cells - self.cells, 0.1)
+        return not (self.dim or neighbour.dim) and bool(np.count_nonzero(lost[0] & lost[1]))
 
 
 IDENTICAL = Likeness(strength=1.0, shape=1.0, kept=1.0, changed=0.0)

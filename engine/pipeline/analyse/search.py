@@ -31,7 +31,7 @@ class Search:
     def __init__(self, kernels: Kernels, history: History, horizon: int) -> None:
         """After `horizon` frames, it is too late to find a line."""
         self._history, self._wary = history, horizon < _PATIENT_FRAMES
-        self._watch = Watch(kernels, history, self._wary)
+        self.watch = Watch(kernels, history, self._wary)
         self._sweep_frames, self._credit = 2 * max(_PATIENT_FRAMES, horizon) // 3, _MOST_CREDIT
         self._expected: deque[Box] = deque(maxlen=4)
         self._swept = self._rows_swept = -math.inf
@@ -63,7 +63,7 @@ class Search:
         """Call once per frame. `wanted` are looked at in any case, and `hunches` if there is time."""
         now, picture = self._history.now, self._history.now.picture.box
         usual = list(self._expected) or [picture]
-        bursts = self._watch.bursts((line.patch for line in standing if line.has_stood), usual)
+        bursts = self.watch.bursts((line.patch for line in standing if line.has_stood), usual)
         period = _WARY_SWEEP_SECONDS * (1 + bool(self._expected)) if self._wary else _SWEEP_SECONDS
         overdue = now.time - self._swept >= period - 1e-3
         if overdue or now.starts_shot or now.index - self._swept_index >= self._sweep_frames:

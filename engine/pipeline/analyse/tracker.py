@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from unburn.kernels.interface import Kernels
-from unburn.kernels.picture import Box
+from unburn.kernels.picture import Array, Box, Picture
 
 from ..detect.interface import SURE, DetectedLine, Detection, Detector
 from ..geometry import is_vertical, length, level_with, mostly_in, padded, same_place, thickness
@@ -44,6 +44,15 @@ class Tracker:
         self._born: list[Follower] = []
         self._crowd = Crowd()
 
+    def measure(self, picture: Picture, padded_luma: Array) -> None:
+        """Queue all that `advance` reads in every frame, for the one that the history is about to add."""
+        followed = [follower for follower in self.open if not follower.coasts]
+        for follower in followed:
+            follower.compare(picture)
+            if _is_watched(follower, followed):
+                follower.measure_colours(picture)
+        self._search.watch.measure(padded_luma)
+
     def advance(self, areas: Sequence[Box]) -> list[Follower]:
         """Take in the history's newest frame, looking only within `areas`. Gives the lines that have ended."""
         now = self._history.now
@@ -75,8 +84,6 @@ class Tracker:
     def _follow(self, now: PastFrame) -> tuple[list[Box], list[Box]]:
         """Extend or end each line. Gives the places where that leaves something to find out: surely, and perhaps."""
         followed = [follower for follower in self.open if not follower.coasts]
-        for follower in followed:
-            follower.compare(now)
         wanted: list[Box] = []
         hunches: list[Box] = []
         lost = []
@@ -84,7 +91,7 @@ class Tracker:
             if (likeness := follower.compared()).follows(follower.likeness):
                 follower.extend(now, likeness)
                 follower.cuts += now.starts_shot
-                if follower.confidence > SURE and len(followed) <= _MOST_WATCHED:
+                if _is_watched(follower, followed):
                     follower.watch_colours(now)
                 wanted += [follower.box] * (not self._is_on_trial(follower, now) and _is_due(follower, now))
             else:
@@ -335,6 +342,10 @@ class Tracker:
         vacated = _strokes_of(gone, region)
         own, unit = follower.mask_in(region), thickness(follower.box)
         follower.add_flourishes(flourishes(pixels, follower.ink, own, taken, vacated, unit), region)
+
+
+def _is_watched(follower: Follower, followed: Sequence[Follower]) -> bool:
+    return follower.confidence > SURE and len(followed) <= _MOST_WATCHED
 
 
 def _strokes_of(followers: Sequence[Follower], patch: Box) -> np.ndarray:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from unburn.kernels.interface import CELL, Kernels
-from unburn.kernels.picture import Box
+from unburn.kernels.picture import Array, Box
 
 from .history import History
 
@@ -26,15 +26,18 @@ class Watch:
     def __init__(self, kernels: Kernels, history: History, wary: bool) -> None:
         """If `wary`, all new edges are reported where text is expected, as no later frame can make up for a miss."""
         self._kernels, self._history, self._wary = kernels, history, wary
-        self._counts = kernels.zeros([side // CELL for side in history.now.padded_luma.shape], np.float32)
+        self._counts = kernels.readout([side // CELL for side in history.now.padded_luma.shape])
         self._usual = np.zeros(self._counts.shape, np.float32)
+
+    def measure(self, padded_luma: Array) -> None:
+        """Of the frame that the history is about to add."""
+        self._kernels.novelty(padded_luma, padded_luma, self._history.now.padded_luma, self._counts)
 
     def bursts(self, standing: Iterable[Box], expected: Iterable[Box]) -> list[Box]:
         """Call once per frame. Less is needed around the `standing` lines, which may grow by a letter."""
         now = self._history.now
-        if not (before := self._history.at(now.index - 1)):
+        if not now.index:
             return []
-        self._kernels.novelty(now.padded_luma, now.padded_luma, before.padded_luma, self._counts)
         counts = self._kernels.download(self._counts)
         excess = np.maximum(counts - self._usual, 0)
         for box in expected if self._wary else ():
@@ -48,7 +51,7 @@ class Watch:
         for box in standing:
             cells = box.coarse(CELL, CELL).slices
             busy[cells] = runs[cells] >= _EDGES_PER_RUN / _EXPECTED_WEIGHT
-        if not busy.any():
+        if not np.count_nonzero(busy):
             return []
         stats = cv2.connectedComponentsWithStats(busy.view(np.uint8))[2][1:].tolist()
         return [Box(x, y, x + w, y + h).scaled(CELL, CELL) for x, y, w, h, _ in stats]

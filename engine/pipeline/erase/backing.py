@@ -58,6 +58,11 @@ class Backings:
         self._probe, self._kernels = probe, kernels
         self._found: dict[Mask, Backing | None] = {}
 
+    @property
+    def were_undone(self) -> bool:
+        """Whether the last call to `undo` changed its picture."""
+        return any(self._found.values())
+
     def undo(self, picture: Picture, time: float, looks: Sequence[Look], coming: Sequence[Frame]) -> list[Look]:
         """Undo the boxes of these looks in place, and give the looks with the masks that are then left to fill."""
         # In a fade the box is fainter than measured, and is painted over for those few frames.

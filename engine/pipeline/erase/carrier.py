@@ -22,7 +22,7 @@ class Carrier:
         self.has_memory = self.has_anchor = False
         self._recall = kernels.replayable(lambda: _recall(step, self.memory, self.flow, self.chained))
         self._remember = kernels.replayable(lambda: step.remember(self.chained, self.memory))
-        self._recall_anchor = kernels.replayable(lambda: _recall(step, self.anchor, self._guess, self.direct))
+        self._recall_anchor = kernels.replayable(lambda: self._follow_chain(step))
 
     def forget(self) -> None:
         for memory in (self.chained, self.direct):
@@ -47,13 +47,16 @@ class Carrier:
         if self.has_memory:
             self._recall()
         if self.has_anchor:
-            self._kernels.copy(self.chained.travel, self._guess)
             self._recall_anchor()
 
     def remember(self) -> None:
         """Make `memory` that of the frame for which it was recalled."""
         self._remember()
         self.has_memory = True
+
+    def _follow_chain(self, step: RestoreStep) -> None:
+        self._kernels.copy(self.chained.travel, self._guess)
+        _recall(step, self.anchor, self._guess, self.direct)
 
 
 def _recall(step: RestoreStep, memory: Memory, flow: Array, out: Memory) -> None:

@@ -18,6 +18,9 @@ class EdgeConnectInpainter:
     def __init__(self, backend: Backend, kernels: Kernels) -> None:
         self._kernels, self._edgeconnect = kernels, paper_graph(backend, "restorer", kernels)
 
+    def expect(self, picture: Picture) -> None:
+        pass
+
     def fill(self, picture: Picture, holes: Holes, surroundings: Surroundings) -> None:
         kernels = self._kernels
         for window in holes.windows:

@@ -16,18 +16,21 @@ from unburn.networks.interface import Backend
 
 from ..areas import Area, Region, in_force
 from ..detect.probe import Probe
-from ..frame import Slot
+from ..frame import Frame, Slot
 from ..geometry import same_place
 from ..plan.mask import Mask
 from ..plan.overlays import Look
 from .backing import Backings
 from .holes import Holes, fixed_looks
 from .interface import ComingFrame, Effort, Surroundings
+from .last_picture import LastPicture
 from .mattes import Mattes
 from .open import open_inpainter
 from .residue import ResidueCheck
 
 _BACKING_SAMPLES = slice(2, 30, 7)
+_FRAMES_TO_SETTLE = 8
+"""With fewer in view, a stream may yet find a line in the next one, anywhere."""
 
 
 class _Done(NamedTuple):
@@ -56,7 +59,14 @@ class Eraser:
         self._backings = Backings(probe, kernels)
         self._check = None if residue is None else ResidueCheck(probe, kernels, residue)
         self._mattes = Mattes(backend, kernels, picture.box)
-        self._last, self._last_picture = _Done(), picture.copied(kernels)
+        self._last, self._last_picture = _Done(), LastPicture(kernels, picture)
+        self._expected_time: float | None = None
+
+    def expect(self, frame: Frame) -> None:
+        """The one to be erased next. This only saves a wait."""
+        if not self._backings.were_undone:
+            self._expected_time = frame.time
+            self._inpainter.expect(frame.picture)
 
     def erase(
         self, slot: Slot, ahead: Sequence[Slot], keep: Sequence[Region], hurried: bool, on_stage: Callable[[str], None]
@@ -75,10 +85,12 @@ class Eraser:
             return [ComingFrame(s.frame.picture, self._hidden(s, slot), self._masks(s) == planned) for s in shot]
 
         last, self._last = self._last, _Done(slot.shot, time, self._to_fill(looks, time), slot.kept)
-        past = self._last_picture if last.shot == slot.shot and not _shows_text(last, self._last) else None
+        goes_on = last.shot == slot.shot and not _shows_text(last, self._last)
+        past = self._last_picture.around(self._planned(slot)) if goes_on else None
         self._mattes.move_to([slot, *ahead], past)
-        surroundings = Surroundings(past, coming, self._mattes.of, hurried, on_stage)
         unbacked = self._backings.undo(picture, time, looks, [later.frame for later in ahead[_BACKING_SAMPLES]])
+        is_expected = self._expected_time == time and not self._backings.were_undone
+        surroundings = Surroundings(past, coming, self._mattes.of, hurried, on_stage, is_expected)
         self.holes.draw(map(self._mattes.of, self._to_fill(unbacked, time)))
         self._inpainter.fill(picture, self.holes, surroundings)
         kept = [look.box for look in slot.kept] + spared
@@ -87,15 +99,18 @@ class Eraser:
             coming.cache_clear()  # What was left is in the frames after and before too.
             self._inpainter.fill(picture, self.holes, replace(surroundings, past=None))
             self._check.confirm(picture, time, kept)
-        if not ahead or self._masks(ahead[0]):
-            picture.copy_to(kernels, self._last_picture)
+        if not ahead or self._planned(ahead[0]):
+            self._last_picture.keep(picture, self._planned(ahead[0]) if len(ahead) >= _FRAMES_TO_SETTLE else None)
         else:
             self._last = _Done()
         for crop, original in saved:
             original.copy_to(kernels, crop)
 
     def _masks(self, slot: Slot) -> set[Mask]:
-        return {look.mask for look in (*slot.erased, *self._fixed_at(slot.frame.time))}
+        return {look.mask for look in self._planned(slot)}
+
+    def _planned(self, slot: Slot) -> list[Look]:
+        return slot.erased + self._fixed_at(slot.frame.time)
 
     def _hidden(self, later: Slot, now: Slot) -> list[Look]:
         """Where a later frame shows no background: also text that is not to be erased there must not be carried."""
@@ -126,5 +141,6 @@ def _strays(elsewhen: Sequence[Look], filled: Sequence[Look], kept: Sequence[Loo
 
 def _shows_text(last: _Done, now: _Done) -> bool:
     """Whether the frame before was left with text where this one has a hole."""
-    new = (look for look in now.filled if not any(same_place(_place(look), _place(old)) for old in last.filled))
+    changed = () if now.filled == last.filled else now.filled
+    new = (look for look in changed if not any(same_place(_place(look), _place(old)) for old in last.filled))
     return any(look.opaque.holds(last.time) for look in new) or bool(_strays(last.kept, now.filled, now.kept))

@@ -35,8 +35,13 @@ class Surroundings:
     matte_of: Callable[[Look], Matte]
     hurried: bool
     on_stage: Callable[[str], None]
+    is_expected: bool = False
+    """Whether the picture is still as `Inpainter.expect` was shown it."""
 
 
 class Inpainter(Protocol):
+    def expect(self, picture: Picture) -> None:
+        """Queue what `fill` will read of the next frame, so that the wait for something else brings it too."""
+
     def fill(self, picture: Picture, holes: Holes, surroundings: Surroundings) -> None:
         """In place, under `holes.mask` only. Called for every frame in order, also for those without holes."""

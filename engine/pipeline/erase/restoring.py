@@ -48,6 +48,7 @@ class _Restoration:
         self._prepare, self._blend = kernels.replayable(partial(step.prepare, recalled)), kernels.replayable(step.blend)
         answer = backend.network("restorer").bind(kernels, step.planes, (step.answer,))
         self._answer = answer if "restorer" in backend.batches else kernels.replayable(answer)
+        self._shut_out_burned = kernels.replayable(partial(kernels.assign, -LARGEST_LOGIT, step.answer[0, THROUGH]))
         self._shown, self._moved = (Memory.empty(kernels, *size) for _ in range(2))
         if pace.refines:
             self._draft = Memory.empty(kernels, *size)
@@ -72,7 +73,7 @@ class _Restoration:
                     self._kernels.copy(source, target)
 
     def restore(self, frame: int, picture: Picture, holes: Holes, surroundings: Surroundings, is_new: bool) -> None:
-        change = math.inf if is_new else self.window.change_to(picture, holes.mattes)
+        change = math.inf if is_new else self.window.change_to(picture, holes.mattes, surroundings.is_expected)
         if not change:
             return
         if is_new:
@@ -106,7 +107,7 @@ class _Restoration:
         if asks:
             self._answer()
         else:  # What the network let through may be text by now, as in a fade.
-            self._kernels.assign(-LARGEST_LOGIT, self.window.step.answer[0, THROUGH])
+            self._shut_out_burned()
         self._blend()
 
     def _steady(self, out: Memory) -> None:
@@ -121,6 +122,10 @@ class RestoringInpainter:
         self._active: list[_Restoration] = []
         self._idle: list[_Restoration] = []
         self._frame, self._revision = 0, -1
+
+    def expect(self, picture: Picture) -> None:
+        for restoration in self._active:
+            restoration.window.compare(picture)
 
     def fill(self, picture: Picture, holes: Holes, surroundings: Surroundings) -> None:
         self._frame += 1

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
 from unburn.kernels.interface import CELL, Kernels
@@ -23,7 +24,7 @@ class Window:
         self.box, self.hole = Box(0, 0, columns, rows), kernels.zeros((rows // 2, columns // 2), np.uint8)
         self._painted: Sequence[Matte] | None = None
         self._incoming = kernels.zeros(self.step.now.shape, np.float32)
-        self._changes = kernels.zeros((rows // 2 // CELL, columns // 2 // CELL), np.float32)
+        self._changes = kernels.readout((rows // 2 // CELL, columns // 2 // CELL))
 
     def place(self, box: Box, holes: Holes) -> None:
         self.box, self._painted = box, None
@@ -35,15 +36,20 @@ class Window:
             self._paint(mattes, self.box & picture.box)
         self._observe()
 
-    def change_to(self, picture: Picture, mattes: Sequence[Matte]) -> float:
+    def compare(self, picture: Picture) -> None:
+        """Queue what `change_to` reads."""
+        self._kernels.pack(picture, self.box, self._incoming)
+        self._kernels.difference(self._incoming, self.step.now, self.hole, self._changes)
+
+    def change_to(self, picture: Picture, mattes: Sequence[Matte], is_compared: bool = False) -> float:
         """From the picture that it saw last: the mean difference around the hole, in 8-bit levels, or 0 if that is
         nowhere more than a codec's noise."""
         if mattes != self._painted:
             return math.inf
-        self._kernels.pack(picture, self.box, self._incoming)
-        self._kernels.difference(self._incoming, self.step.now, self.hole, self._changes)
-        changes = 255 * self._kernels.download(self._changes)
-        return float(changes.mean()) if changes.max() > _NOISE else 0.0
+        if not is_compared:
+            self.compare(picture)
+        changes = self._kernels.download(self._changes)
+        return 255 * cv2.mean(changes)[0] if 255 * cv2.norm(changes, cv2.NORM_INF) > _NOISE else 0.0
 
     def _paint(self, mattes: Sequence[Matte], inside: Box) -> None:
         layers = np.zeros((2, inside.height, inside.width), np.uint8)

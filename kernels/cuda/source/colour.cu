@@ -3,7 +3,7 @@
 constexpr float LUMA_GREEN = 1 - LUMA_RED - LUMA_BLUE, LUMA_SCALE = 219.f / 255;
 constexpr float U_SCALE = 112.f / 255 / (1 - LUMA_BLUE), V_SCALE = 112.f / 255 / (1 - LUMA_RED);
 
-KERNEL from_rgb(View rgb, View luma, View u, View v) {
+OPERATION from_rgb(View rgb, View luma, View u, View v) {
     each_pixel(luma, [&](int y, int x) {
         const float red = rgb.get(y, x, 0), green = rgb.get(y, x, 1), blue = rgb.get(y, x, 2);
         const float light = LUMA_RED * red + LUMA_GREEN * green + LUMA_BLUE * blue;
@@ -13,7 +13,7 @@ KERNEL from_rgb(View rgb, View luma, View u, View v) {
     });
 }
 
-KERNEL to_rgb(View luma, View u, View v, View old_luma, View old_u, View old_v, View rgb) {
+OPERATION to_rgb(View luma, View u, View v, View old_luma, View old_u, View old_v, View rgb) {
     each_pixel(luma, [&](int y, int x) {
         if (luma.get(y, x) == old_luma.get(y, x) && u.get(y, x) == old_u.get(y, x) && v.get(y, x) == old_v.get(y, x))
             return;

@@ -4,6 +4,8 @@
 // by `each`, and whatever crosses a barrier lives in shared or global memory.
 
 #define KERNEL extern "C" __global__ void __launch_bounds__(THREADS)
+// For work on frames, whose addresses change. `program.py` gives it a kernel that reads its parameters from memory.
+#define OPERATION __device__ inline void
 
 enum Type { UINT8, UINT16, INT32, FLOAT32 };
 

@@ -1,6 +1,6 @@
 // Stroke masks, and the comparisons that spare the networks their work.
 
-KERNEL novelty(View now, View before, View seen, View out) {
+OPERATION novelty(View now, View before, View seen, View out) {
     cell_sums<CELL, 1>(now, out, 0, [&](int y, int x, float* count) {
         const float value = now.get(y, x);
         *count = fabsf(now.nearest(0, y, x + 1) - value) > SHARP_EDGE && fabsf(seen.get(y, x) - value) > CHANGED &&
@@ -8,7 +8,7 @@ KERNEL novelty(View now, View before, View seen, View out) {
     });
 }
 
-KERNEL difference(View first, View second, View hole, View out) {
+OPERATION difference(View first, View second, View hole, View out) {
     cell_sums<CELL, 1>(hole, out, 0, [&](int y, int x, float* mean) {
         float gap = 0;
         for (int plane = 0; plane < 6; ++plane) gap += fabsf(first(plane, y, x) - second(plane, y, x));
@@ -16,13 +16,13 @@ KERNEL difference(View first, View second, View hole, View out) {
     });
 }
 
-KERNEL threshold(View source, View out, float level) {
+OPERATION threshold(View source, View out, float level) {
     each_pixel(out, [&](int y, int x) {
         if (source.get(blockIdx.z, y, x) > level) out.set(blockIdx.z, y, x, 1);
     });
 }
 
-KERNEL widen(View strokes, View out, int radius) {
+OPERATION widen(View strokes, View out, int radius) {
     each_pixel(out, [&](int y, int x) {
         const int top = 2 * y, bottom = min(top + 1, strokes.rows - 1);
         const int left = 2 * x, right = min(left + 1, strokes.columns - 1);
@@ -36,7 +36,8 @@ KERNEL widen(View strokes, View out, int radius) {
 }
 
 // One block per run.
-KERNEL match(View luma, View pattern, View strokes, View out, float gain, float darkest, float brightest, int cell) {
+OPERATION match(View luma, View pattern, View strokes, View out, float gain, float darkest, float brightest,
+                int cell) {
     __shared__ float lanes[MATCH_SUMS][THREADS];
     block_sums(lanes, strokes.rows * cell, [&](int index, float* sums) {
         const int y = index / cell, x = blockIdx.x * cell + index % cell;

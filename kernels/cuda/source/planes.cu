@@ -1,6 +1,6 @@
 // Moving samples between pictures and the networks' planes.
 
-KERNEL copy(View source, View out) {
+OPERATION copy(View source, View out) {
     each_pixel(out, [&](int y, int x) {
         if (source.type == INT32 && out.type == INT32)  // A float would lose low bits.
             *(int*)out.address(blockIdx.z, y, x) = *(int*)source.address(blockIdx.z, y, x);
@@ -9,23 +9,38 @@ KERNEL copy(View source, View out) {
     });
 }
 
-KERNEL assign(View out, float value) {
+// Of contiguous memory, a chunk to each thread.
+OPERATION copy_bytes(View source, View out) {
+    struct alignas(CHUNK) Chunk {
+        char bytes[CHUNK];
+    };
+    const bool aligned = ((unsigned long long)source.data | (unsigned long long)out.data) % CHUNK == 0;
+    each(THREADS, [&](int lane) {
+        const int first = (blockIdx.x * THREADS + lane) * CHUNK, count = min(CHUNK, out.columns - first);
+        if (aligned && count == CHUNK)
+            *(Chunk*)out.address(0, 0, first) = *(const Chunk*)source.address(0, 0, first);
+        else
+            for (int at = first; at < first + count; ++at) *out.address(0, 0, at) = *source.address(0, 0, at);
+    });
+}
+
+OPERATION assign(View out, float value) {
     each_pixel(out, [&](int y, int x) { out.set(blockIdx.z, y, x, value); });
 }
 
-KERNEL accumulate(View source, View out, float gain, float keep) {
+OPERATION accumulate(View source, View out, float gain, float keep) {
     each_pixel(out, [&](int y, int x) {
         out(blockIdx.z, y, x) = out(blockIdx.z, y, x) * keep + source.get(blockIdx.z, y, x) * gain;
     });
 }
 
-KERNEL unshade(View plane, float slope, float offset, int peak, int step) {
+OPERATION unshade(View plane, float slope, float offset, int peak, int step) {
     each_pixel(plane, [&](int y, int x) {
         plane.set(y, x, rintf(clamp(plane.get(y, x) * slope + offset, 0.f, (float)peak) / step) * step);
     });
 }
 
-KERNEL overlay(View plane, View clearness, View paint, float scale, int peak, int step) {
+OPERATION overlay(View plane, View clearness, View paint, float scale, int peak, int step) {
     each_pixel(plane, [&](int y, int x) {
         const float mixed = rintf(plane.get(y, x) * (clearness.get(y, x) * scale)) + paint.get(y, x);
         plane.set(y, x, floorf(fminf(mixed, (float)peak) / step) * step);
@@ -33,7 +48,7 @@ KERNEL overlay(View plane, View clearness, View paint, float scale, int peak, in
 }
 
 // Both resizes count in whole fractions of a pixel: a float position is too coarse at the far side of a large picture.
-KERNEL resize_bilinear(View source, View out, float gain) {
+OPERATION resize_bilinear(View source, View out, float gain) {
     each_pixel(out, [&](int y, int x) {
         const int down = (2 * y + 1) * source.rows + out.rows, across = (2 * x + 1) * source.columns + out.columns;
         const int top = down / (2 * out.rows) - 1, left = across / (2 * out.columns) - 1;
@@ -50,7 +65,7 @@ __device__ inline float coverage(int from, int from_count, int to, int to_count)
            (float)from_count;
 }
 
-KERNEL resize_area(View source, View out, float gain) {
+OPERATION resize_area(View source, View out, float gain) {
     each_pixel(out, [&](int y, int x) {
         float sum = 0;
         for (int row = y * source.rows / out.rows; row * out.rows < (y + 1) * source.rows; ++row) {
@@ -64,8 +79,23 @@ KERNEL resize_area(View source, View out, float gain) {
     });
 }
 
+// The same with a block to each pixel of `out`, for pixels that cover many.
+OPERATION resize_by_blocks(View source, View out, float gain) {
+    __shared__ float lanes[1][THREADS];
+    const int y = blockIdx.y, x = blockIdx.x;
+    const int top = y * source.rows / out.rows, rows = ((y + 1) * source.rows - 1) / out.rows + 1 - top;
+    const int left = x * source.columns / out.columns;
+    const int columns = ((x + 1) * source.columns - 1) / out.columns + 1 - left;
+    block_sums(lanes, rows * columns, [&](int index, float* sum) {
+        const int row = top + index / columns, column = left + index % columns;
+        *sum += source.get(row, column) * coverage(row, source.rows, y, out.rows) *
+                coverage(column, source.columns, x, out.columns);
+    });
+    each(1, [&](int) { out.set(y, x, lanes[0][0] * gain); });
+}
+
 // `across` and `down` are luma pixels per chroma sample.
-KERNEL pack(View luma, View u, View v, View out, int left, int top, int across, int down, float gain) {
+OPERATION pack(View luma, View u, View v, View out, int left, int top, int across, int down, float gain) {
     each_pixel(out, [&](int y, int x) {
         float u_sum = 0, v_sum = 0;
         for (int phase = 0; phase < 4; ++phase) {
@@ -80,8 +110,8 @@ KERNEL pack(View luma, View u, View v, View out, int left, int top, int across, 
     });
 }
 
-KERNEL composite(View packed, View hole, View luma, View u, View v, int left, int top, int across, int down, int bits,
-                 int shift) {
+OPERATION composite(View packed, View hole, View luma, View u, View v, int left, int top, int across, int down,
+                    int bits, int shift) {
     each_pixel(hole, [&](int y, int x) {
         if (!hole.is_set(y, x)) return;
         auto sample = [&](int plane) {

@@ -2,18 +2,22 @@
 
 import gc
 import subprocess
+from collections import Counter
 
 import av
 import numpy as np
 import pytest
 
 import unburn
+from unburn.bench import host
 from unburn.bench.scenes import FPS, SENTENCES, pictures
 from unburn.media.pixels import view
-from unburn.networks.backend import GPU_RUNNERS
+from unburn.networks.backend import GPU_RUNNERS, open_backend
+from unburn.pipeline.options import StreamOptions
 
 WIDTH, HEIGHT, FRAMES = 480, 270, 16
 FRAME_BYTES = WIDTH * HEIGHT * 3 // 2
+PARAMETER_BYTES = 4096
 
 
 def write(path, codec="libx264", pixel_format="yuv420p", turned=False, options=None):
@@ -114,7 +118,8 @@ def test_no_picture_reaches_the_host_but_for_a_software_encoder(machine, clip, o
     large = [size for size in machine.downloads if size > line_map]
     assert large.count(FRAME_BYTES) == (0 if has_nvenc else FRAMES)
     assert len(large) - large.count(FRAME_BYTES) <= 2 * len(result.cues), "a line's matte, in advance and as it comes"
-    assert FRAME_BYTES not in machine.uploads and len(machine.uploads) < 10 * len(result.cues), "only each line's masks"
+    masks = [size for size in machine.uploads if size > PARAMETER_BYTES]
+    assert FRAME_BYTES not in masks and len(masks) < 10 * len(result.cues), "only each line's masks"
     assert len(machine.downloads) - len(large) < 12 * FRAMES + 30 * len(result.cues)
     assert machine.counts["replays"] >= FRAMES
 
@@ -126,3 +131,19 @@ def test_memory_does_not_grow_from_job_to_job(machine, clip, tmp_path):
         gc.collect()
         allocated.append(machine.allocated)
     assert allocated[2] <= 1.1 * allocated[1]
+
+
+@pytest.mark.parametrize("delay", [0, 9])
+def test_a_steady_frame_is_two_graphs_and_one_read(machine, monkeypatch, delay):
+    monkeypatch.setattr("unburn.pipeline.analyse.history.HISTORY_FRAMES", 10)  # Until it is full, it allocates.
+    monkeypatch.setattr(host, "_WARM_UP_FRAMES", 12)
+    options, spent = StreamOptions(delay=delay, effort="fast", read=False), []
+    with host.standing_line(open_backend("cuda"), (384, 216), options) as push:
+        for _ in range(15):
+            machine.counts.clear(), machine.downloads.clear()
+            cost, counts = push(), machine.counts
+            # One launch is the copy that stands for the decoder.
+            spent.append((counts["replays"], counts["launches"] - 1, counts["waits"], len(machine.downloads)))
+            assert cost.reads == counts["waits"]
+    steady, count = Counter(spent).most_common(1)[0]
+    assert (steady, count > 4) == ((2, 0, 1, 0), True), spent

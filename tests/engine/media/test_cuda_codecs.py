@@ -1,9 +1,11 @@
 """NVDEC and NVENC give what FFmpeg's codecs give, and FFmpeg steps in for what they cannot do."""
 
+import ctypes
 import sys
 from contextlib import closing
 from dataclasses import replace
 from fractions import Fraction
+from itertools import islice
 
 import av
 import numpy as np
@@ -27,11 +29,12 @@ QUICK = {
 }
 
 
-def write(path, codec="libx264", pixel_format="yuv420p", size=(WIDTH, HEIGHT), first=0):
+def write(path, codec="libx264", pixel_format="yuv420p", size=(WIDTH, HEIGHT), first=0, **options):
     """Frames come at an uneven rate."""
     scene = panorama(size[0] + 5 * FRAMES, size[1])
     with av.open(str(path), "w") as container:
-        stream = container.add_stream(codec, 25, QUICK[codec], width=size[0], height=size[1], pix_fmt=pixel_format)
+        options = QUICK[codec] | options
+        stream = container.add_stream(codec, 25, options, width=size[0], height=size[1], pix_fmt=pixel_format)
         for index in range(FRAMES):
             frame = av.VideoFrame.from_ndarray(scene[:, 5 * index :][:, : size[0]].copy(), "rgb24")
             frame.pts = first + index + index // 7
@@ -108,10 +111,44 @@ def test_a_change_of_size_gets_a_new_session(cuda, tmp_path):
 @pytest.mark.parametrize("codec", ["libx264", "libx265"])
 def test_software_takes_over_without_losing_a_frame(machine, tmp_path, codec, failing):
     path = write(tmp_path / "a.mp4", codec)
-    sys.modules["PyNvVideoCodec"].failing_packet = failing
+    machine.failing_packet = failing
     used, frames = on_gpu(path, CudaKernels(open_gpu()))
     assert "nvdec" not in used
     assert_same(frames, on_cpu(path))
+
+
+def test_concealed_damage_prints_nothing_on_standard_output(machine, tmp_path, capfd):
+    machine.concealed_packet = 12
+    assert on_gpu(write(tmp_path / "a.mp4"), CudaKernels(open_gpu()))[0] == "h264_nvdec"
+    ctypes.CDLL(None).fflush(None)
+    printed = capfd.readouterr()
+    assert (printed.out, "Decode Error" in printed.err) == ("", True)
+
+
+@pytest.mark.parametrize(("live", "b_frames", "prompt"), [(True, "0", True), (True, "2", False), (False, "0", False)])
+def test_a_live_picture_comes_with_its_own_packet(cuda, tmp_path, live, b_frames, prompt):
+    path = write(tmp_path / "a.ts", bf=b_frames)
+    with Source(path) as source, closing(open_decoder(source.stream, source.video, cuda, live)) as decoder:
+        given = [[surface.pts for surface in decoder.decode(packet)] for packet in (*source.packets(), None)]
+        assert decoder.name == "h264_nvdec"
+    times = [frame[0] for frame in on_cpu(path)]
+    assert [time for each in given for time in each] == times
+    assert (given[:FRAMES] == [[time] for time in times]) == prompt
+
+
+def test_a_seek_keeps_the_session_and_nothing_of_the_pictures_before(request, cuda, tmp_path):
+    path = write(tmp_path / "a.mp4")
+    lumas = {frame[0]: frame[2] for frame in on_cpu(path)}
+    with Source(path) as source, closing(open_decoder(source.stream, source.video, cuda)) as decoder:
+        for time, count in ((0.3, 7), (0.0, 3), (0.6, FRAMES), (0.0, 9)):
+            keyframe = source.seek(time)
+            decoder.reset()
+            surfaces = list(islice(surfaces_of(source, decoder), count))
+            assert float(surfaces[0].pts * source.video.time_base) == pytest.approx(keyframe)
+            for surface in surfaces:
+                np.testing.assert_array_equal(cuda.download(surface.picture.y), lumas[surface.pts])
+        assert decoder.name == "h264_nvdec"
+    assert "machine" not in request.fixturenames or request.getfixturevalue("machine").counts["decoders"] == 1
 
 
 def test_without_the_codec_library_software_does_both(machine, tmp_path, monkeypatch):
@@ -138,6 +175,24 @@ def transcode(path, output, cuda, settings, **changes):
                 packet.stream, packet.duration = stream, round(1 / (25 * video.time_base))
                 container.mux(packet)
     return encoder.name
+
+
+@pytest.mark.parametrize("has_nvenc", [True, False])
+def test_nvenc_is_asked_for_its_limits_once_and_leaves_no_context(machine, tmp_path, has_nvenc):
+    machine.has_nvenc, cuda = has_nvenc, CudaKernels(open_gpu())
+    with Source(write(tmp_path / "a.mp4")) as source:
+
+        def encoder():
+            with closing(open_encoder(source.video, EncoderSettings("h264", "yuv420p", 18), cuda)) as opened:
+                return opened.name
+
+        assert {encoder() for _ in range(3)} == {"h264_nvenc" if has_nvenc else "libx264"}
+        assert machine.counts["other contexts"] == 1 + 3 * has_nvenc, "the library makes one for each encoder"
+        machine.session_limit = 0
+        assert encoder() == "libx264"
+        machine.session_limit = 1000
+        assert encoder() == ("h264_nvenc" if has_nvenc else "libx264")
+    assert machine.counts["contexts destroyed"] == machine.counts["other contexts"]
 
 
 def pictures_in(path):

@@ -101,7 +101,8 @@ def test_pictures_on_the_cpu_are_the_same_in_batches(engine):
     assert together(shared.backend)
 
 
-def test_pictures_on_a_gpu_are_the_same_in_batches(gpu, caplog):
+def test_pictures_on_a_gpu_are_the_same_in_batches(gpu, caplog, monkeypatch):
+    monkeypatch.setattr(batching, "_LONGEST_BEAT_SECONDS", PATIENCE)  # A frame on the mock may take seconds.
     videos, engine = clips(8), unburn.Engine("cuda")
     shared = engine.batched(2, wait_ms=1000)
     for _ in turns(until=lambda: together(shared.backend)):  # Whether two calls meet is up to the scheduler.

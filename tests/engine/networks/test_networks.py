@@ -9,10 +9,13 @@ import numpy as np
 import pytest
 
 from unburn.errors import UsageError
+from unburn.kernels.cuda import CudaKernels, open_gpu
 from unburn.networks import open_backend
 from unburn.networks.backend import GPU_RUNNERS
 from unburn.networks.checks import TOLERANCES, disagreement, outputs_of
-from unburn.networks.models import SHIPPED, SIGNATURES
+from unburn.networks.models import SHIPPED, SIGNATURES, Models
+from unburn.networks.tensorrt_library import open_tensorrt
+from unburn.networks.tensorrt_runner import TensorRtNetwork
 
 SHAPES = {"detector": (1, 6, 24, 40), "reader": (1, 1, 32, 52), "matte": (1, 33, 16, 48), "restorer": (1, 64, 16, 48)}
 
@@ -101,7 +104,7 @@ def test_a_folder_with_the_retired_filler_works_and_warns_once(tmp_path, caplog,
 
 
 def test_without_a_gpu_auto_says_why_and_cuda_is_an_error(monkeypatch):
-    monkeypatch.setitem(sys.modules, "pycuda", None)
+    monkeypatch.setitem(sys.modules, "pycuda.driver", None)
     monkeypatch.setattr("unburn.kernels.cuda.gpu._opened", {})
     backend = open_backend()
     assert backend.device == "cpu"
@@ -137,14 +140,35 @@ def test_dropped_bindings_leave_nothing_behind(machine):
         for columns in (16, 32, 48):
             step = kernels.restore_step(32, 2 * columns)
             replay = kernels.replayable(network.bind(kernels, step.planes, [step.answer]))
-            replay(), replay()
+            for _ in range(2):
+                replay(), kernels.flush()
         del step, replay
         gc.collect()
         return machine.allocated, machine.counts["contexts"], machine.counts["graphs"]
 
     churn()
     assert churn() == churn()
-    assert machine.counts["graphs"] == 0
+
+
+def test_tensorrt_rtx_is_captured_only_with_its_final_kernels_which_are_kept(machine, monkeypatch, tmp_path, caplog):
+    open_gpu()
+    monkeypatch.setenv("UNBURN_CACHE", str(tmp_path))
+
+    def restore_twice():
+        machine.counts.clear()
+        network = TensorRtNetwork(open_tensorrt("tensorrt-rtx"), open_gpu(), "restorer", model, "fp32")
+        kernels = CudaKernels(open_gpu())
+        step = kernels.restore_step(32, 64)
+        replay = kernels.replayable(network.bind(kernels, step.planes, [step.answer]))
+        for _ in range(2):
+            replay(), kernels.synchronize()
+        return [machine.counts[what] for what in ("shapes compiled", "captures", "fallback kernels captured")]
+
+    model = Models.open(None, None).file("restorer")
+    assert (restore_twice(), restore_twice()) == ([1, 1, 0], [0, 1, 0])
+    sys.modules["tensorrt_rtx"].is_capturable = False
+    assert restore_twice() == [0, 0, 0]
+    assert "cannot capture the restorer" in caplog.text
 
 
 def test_engines_are_cached_and_rebuilt_when_damaged_or_stale(machine, monkeypatch, tmp_path):

@@ -46,7 +46,7 @@ BLUE, GREEN, RED, GREY = (32, 240, 118), (173, 42, 26), (63, 102, 240), (126, 12
 
 @pytest.fixture(autouse=True)
 def cache(gpu_cache, monkeypatch):
-    monkeypatch.setenv("UNBURN_CACHE", str(gpu_cache / "stand-in"))
+    monkeypatch.setenv("UNBURN_CACHE", str(gpu_cache / "mock"))
 
 
 def write_reader(folder, symbols=("1", "~", "ch"), opset=11):

@@ -1,1 +1,1 @@
-"""Stand-ins for a GPU and its libraries. They really compute, and refuse what the real ones refuse."""
+"""A mock GPU: the driver's libraries under the real PyCUDA, cuda-bindings and PyNvVideoCodec."""

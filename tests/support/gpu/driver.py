@@ -1,224 +1,338 @@
-"""PyCUDA's driver module, and the graph calls of cuda-bindings."""
+"""libcuda: the calls of the driver API that PyCUDA, cuda-bindings and PyNvVideoCodec make for us."""
 
 import ctypes
 import struct
 import threading
 import time
-from types import ModuleType, SimpleNamespace
+from types import SimpleNamespace
 
 import numpy as np
 
 from unburn.kernels.cuda import DeviceArray, program
 from unburn.kernels.cuda.array import TYPES, VIEW
 
-from .machine import POISON, DriverError, Stream
+from .library import read, write
+from .machine import DriverError, Stream
+
+PRIMARY_CONTEXT = 0xC0DE
+NAME = "Mock GPU"
+_OUT_OF_MEMORY, _STUB_LIBRARY, _NOT_SUPPORTED, _CAPTURE_FAILED = 2, 34, 801, 901
+_CAPABILITY = {75: 8, 76: 9}
+_DISABLE_TIMING, _NON_BLOCKING, _HOST_MEMORY = 2, 1, 1
+_MESSAGE = ctypes.create_string_buffer(b"refused by the mock driver")
 
 
-class OutOfMemory(DriverError):
-    pass
+def _host_bytes(address, size):
+    return np.frombuffer((ctypes.c_char * size).from_address(address), np.uint8)
 
 
-class Context:
-    handle = 0xC0DE
-
+class Driver:
     def __init__(self, machine):
-        self._machine = machine
+        self._machine, self._things = machine, {}
 
-    def push(self):
-        self._machine.contexts.append(self)
-
-    def pop(self):
+    def _create(self, out, thing):
         self._machine.require_context()
-        self._machine.contexts.pop()
+        handle = next(self._machine.handles)
+        self._things[handle] = thing
+        write(out, "P", handle)
 
+    def _destroy(self, handle):
+        del self._things[handle]
 
-class Allocation:
-    def __init__(self, machine, size):
-        self._machine, self._address = machine, machine.allocate(size)
+    def _bytes(self, address, size):
+        return self._machine.array(address, size, np.uint8)
 
-    def __int__(self):
-        return self._address
+    # The device and its contexts.
 
-    def __del__(self):
-        self._machine.finish()
-        self._machine.free(self._address)
+    def cuInit(self):
+        """With no GPU, it answers as the CUDA toolkit's stub of this library does."""
+        return 0 if self._machine.kernels else _STUB_LIBRARY
 
+    def cuDriverGetVersion(self, out):
+        write(out, "i", 13000 if self._machine.kernels else 0)
+        return self.cuInit()
 
-class Event:
-    def __init__(self, machine, timed):
-        self._machine, self._timed = machine, timed
+    def cuGetExportTable(self, out):
+        """NVRTC asks for the driver's private functions, and does without."""
+        write(out, "P", 0)
+        return _NOT_SUPPORTED
 
-    def record(self, stream):
-        stream = stream or self._machine.default_stream
+    def cuGetErrorString(self, status: int, out):
+        write(out, "P", ctypes.addressof(_MESSAGE))
+
+    cuGetErrorName = cuGetErrorString
+
+    def cuDeviceGetCount(self, out):
+        write(out, "i", 1)
+        return self.cuInit()
+
+    def cuDeviceGet(self, out, ordinal: int):
+        self._machine.require(ordinal == 0, "invalid device ordinal")
+        write(out, "i", 0)
+
+    def cuDeviceGetName(self, out, length: int):
+        write(out, f"{length}s", NAME.encode())
+
+    def cuDeviceGetPCIBusId(self, out, length: int):
+        write(out, f"{length}s", b"0000:01:00.0")
+
+    def cuDeviceGetAttribute(self, out, attribute: int):
+        write(out, "i", _CAPABILITY.get(attribute, 1))
+
+    def cuDeviceComputeCapability(self, major, minor):
+        for out, value in zip((major, minor), _CAPABILITY.values(), strict=True):
+            write(out, "i", value)
+
+    def cuDeviceTotalMem_v2(self, out):
+        write(out, "N", self._machine.memory_limit)
+
+    def cuDevicePrimaryCtxRetain(self, out):
+        write(out, "P", PRIMARY_CONTEXT)
+
+    def cuDevicePrimaryCtxRelease_v2(self):
+        pass
+
+    def cuCtxCreate_v2(self, out):
+        self._machine.counts["other contexts"] += 1
+        self._machine.contexts.append(next(self._machine.handles))
+        self.cuCtxGetCurrent(out)
+
+    def cuCtxDestroy_v2(self, context):
+        self._machine.counts["contexts destroyed"] += 1
+        if self._machine.contexts[-1:] == [context]:
+            self._machine.contexts.pop()
+
+    def cuCtxPushCurrent_v2(self, context):
+        self._machine.counts["pushes"] += 1
+        self._machine.contexts.append(context)
+
+    def cuCtxPopCurrent_v2(self, out):
         self._machine.require_context()
-        self._machine.require(
-            stream.recording is None, "an event recorded in a capture cannot be waited for outside it"
-        )
-        self._moment = moment = []
-        if self._timed:
+        context = self._machine.contexts.pop()
+        if out:
+            write(out, "P", context)
+
+    def cuCtxSetCurrent(self, context):
+        self._machine.contexts[-1:] = [context] * bool(context)
+
+    def cuCtxGetCurrent(self, out):
+        write(out, "P", [0, *self._machine.contexts][-1])
+
+    def cuCtxGetDevice(self, out):
+        self._machine.require_context()
+        write(out, "i", 0)
+
+    # Streams and events.
+
+    def cuStreamCreate(self, out, flags: int):
+        self._machine.require_context()
+        self._machine.require(flags == _NON_BLOCKING, "a stream that waits for the default one is not mocked")
+        stream = Stream(self._machine)
+        write(out, "P", stream.handle)
+
+    def cuStreamDestroy_v2(self, stream):
+        self._machine.streams.pop(stream).synchronize()
+
+    def cuStreamGetCtx(self, stream, out):
+        self._machine.stream(stream)
+        write(out, "P", PRIMARY_CONTEXT)
+
+    def cuStreamSynchronize(self, stream):
+        self._machine.require_context()
+        self._machine.counts["waits"] += 1
+        self._machine.stream(stream).synchronize()
+
+    def cuStreamWaitEvent(self, stream, event):
+        self._machine.stream(stream).wait_for(*self._things[event].place)
+
+    def cuEventCreate(self, out, flags: int):
+        place = self._machine.default_stream, 0
+        self._create(out, SimpleNamespace(timed=not flags & _DISABLE_TIMING, place=place, moment=[]))
+
+    cuEventDestroy_v2 = _destroy
+
+    def cuEventRecord(self, handle, stream):
+        event, stream = self._things[handle], self._machine.stream(stream)
+        self._machine.require_context()
+        self._machine.require(stream.recording is None, "an event of a capture cannot be waited for outside it")
+        event.moment = moment = []
+        if event.timed:
             stream.enqueue(lambda: moment.append(time.perf_counter()))
-        self.place = stream, stream.queued
+        event.place = stream, stream.queued
 
-    def time_since(self, earlier):
-        self._machine.require_context()
-        self._machine.require(self._moment and earlier._moment, "an event is not timed, or not reached yet")
-        return 1000 * (self._moment[0] - earlier._moment[0])
-
-    def synchronize(self):
-        stream, position = self.place
+    def cuEventSynchronize(self, event):
+        stream, position = self._things[event].place
+        self._machine.counts["waits"] += 1
         stream.run_until(position)
 
+    def cuEventElapsedTime(self, out, first, second):
+        start, end = (self._things[event].moment for event in (first, second))
+        self._machine.require(start and end, "an event is not timed, or not reached yet")
+        write(out, "f", 1000 * (end[0] - start[0]))
 
-class Function:
-    def __init__(self, machine, name):
-        self._machine, self._name = machine, name
-        self._launch = getattr(machine.kernels, f"launch_{name}")
-        self._launch.argtypes = ctypes.c_void_p, ctypes.c_int, ctypes.c_char_p, ctypes.c_size_t
+    cuEventElapsedTime_v2 = cuEventElapsedTime
 
-    def prepare(self, arg_types):
-        self._format = "".join(arg_types)
-        return self
+    # Memory.
 
-    def prepared_async_call(self, grid, block, stream, *arguments):
+    def cuMemGetInfo_v2(self, free, total):
+        self._machine.require_context()
+        write(free, "N", self._machine.memory_limit - self._machine.allocated)
+        self.cuDeviceTotalMem_v2(total)
+
+    def cuMemAlloc_v2(self, out, size):
         machine = self._machine
-        machine.require(all(type(side) is int and 0 < side < 65536 for side in grid), f"invalid grid {grid}")
-        machine.require(block == (program.THREADS, 1, 1), f"invalid block {block}")
-        buffer = struct.pack(self._format, *arguments)
-        views = [VIEW.unpack(argument) for argument in arguments if isinstance(argument, bytes)]
-
-        def run():
-            for address, *sides, code, _ in views:
-                machine.require(all(step % TYPES[code].itemsize == 0 for step in (address, *sides[3:])), "misaligned")
-                if all(sides[:3]):
-                    machine.check_span(*DeviceArray(address, sides[:3], TYPES[code], None, sides[3:]).span)
-            threads = block[0] if machine.whole_blocks else 1
-            line = self._launch((ctypes.c_int * 3)(*grid), threads, buffer, len(buffer))
-            machine.require(not line, f"{self._name}: the assertion on line {line} failed")
-
-        machine.counts["launches"] += stream.recording is None
-        stream.enqueue(run)
-
-
-def pycuda_driver(machine):
-    def in_context(function):
-        return lambda *arguments: machine.require_context() or function(*arguments)
-
-    class Device:
-        def __init__(self, ordinal):
-            machine.require(ordinal == 0, "invalid device ordinal")
-
-        count = staticmethod(lambda: 1)
-        name = staticmethod(lambda: "Stand-in GPU")
-        compute_capability = staticmethod(lambda: (8, 9))
-        pci_bus_id = staticmethod(lambda: "0000:01:00.0")
-        total_memory = staticmethod(lambda: machine.memory_limit)
-        retain_primary_context = staticmethod(lambda: Context(machine))
-
-    def module_from_buffer(image):
-        machine.require(image.startswith(b"\x7fELF"), "device kernel image is invalid")
-
-        def get_function(name):
-            machine.require(b"\0" + name.encode() + b"\0" in image, "named symbol not found")
-            return Function(machine, name)
-
-        return SimpleNamespace(get_function=get_function)
-
-    def mem_alloc(size):
+        machine.require_context()
         machine.require(size > 0, "invalid argument")
         if machine.allocated + size > machine.memory_limit:
-            raise OutOfMemory("cuMemAlloc failed: out of memory")
-        return Allocation(machine, size)
+            raise DriverError("out of memory", _OUT_OF_MEMORY)
+        write(out, "P", machine.allocate(size))
 
-    def at(address, size):
-        return machine.array(address, size, np.uint8)
+    cuMemAllocAsync = cuMemAlloc_v2
 
-    def host_bytes(array, stream, sizes):
-        machine.require(array.flags.c_contiguous, "the host array is not contiguous")
-        machine.require(stream.recording is None, "a host array would be frozen into a graph")
-        sizes.append(array.nbytes)
-        return array.reshape(-1).view(np.uint8)
+    def cuMemAllocPitch_v2(self, out, out_pitch, width, rows):
+        pitch = -(-width // 512) * 512
+        write(out_pitch, "N", pitch)
+        self.cuMemAlloc_v2(out, pitch * rows)
 
-    def memcpy_htod_async(address, source, stream):
-        values = host_bytes(source, stream, machine.uploads)
-        stream.enqueue(lambda: np.copyto(at(address, values.size), values))
+    def cuMemHostAlloc(self, out, size):
+        self._machine.require_context()
+        write(out, "P", self._machine.allocate(size, counted=False))
 
-    def memcpy_dtoh_async(target, address, stream):
-        values = host_bytes(target, stream, machine.downloads)
-        stream.enqueue(lambda: np.copyto(values, at(address, values.size)))
+    def cuMemFree_v2(self, address):
+        self._machine.finish()
+        if address:
+            self._machine.free(address)
 
-    def memcpy_dtod_async(target, source, size, stream):
-        machine.require(abs(target - source) >= size, "the copy overlaps itself")
-        stream.enqueue(lambda: np.copyto(at(target, size), at(source, size)))
+    cuMemFreeHost = cuMemFree_v2
 
-    module = ModuleType("pycuda.driver")
-    vars(module).update(
-        Error=DriverError,
-        MemoryError=OutOfMemory,
-        Device=Device,
-        Stream=in_context(lambda flags: Stream(machine)),
-        Event=in_context(lambda flags: Event(machine, timed=not flags)),
-        event_flags=SimpleNamespace(DISABLE_TIMING=2),
-        init=lambda: None,
-        get_driver_version=lambda: 13000,
-        module_from_buffer=in_context(module_from_buffer),
-        mem_get_info=in_context(lambda: (machine.memory_limit - machine.allocated, machine.memory_limit)),
-        mem_alloc=in_context(mem_alloc),
-        pagelocked_empty=in_context(lambda size, dtype: np.full(size, POISON, dtype)),
-        memcpy_htod_async=memcpy_htod_async,
-        memcpy_dtoh_async=memcpy_dtoh_async,
-        memcpy_dtod_async=memcpy_dtod_async,
-        memset_d8_async=lambda address, value, size, stream: stream.enqueue(lambda: at(address, size).fill(value)),
-    )
-    return module
+    def cuMemFreeAsync(self, address, stream):
+        self._machine.stream(stream).enqueue(lambda: self._machine.free(address))
 
+    def cuMemGetAddressRange_v2(self, out_start, out_size, address):
+        self._machine.check_span(address, address + 1)
+        for out, value in zip((out_start, out_size), self._machine.region(address), strict=True):
+            if out:
+                write(out, "N", value)
 
-def graph_calls(machine):
-    """By their names in `cuda.bindings.driver`."""
-    from cuda.bindings.driver import CUresult, CUstreamCaptureMode
+    def cuPointerGetAttribute(self, out, attribute: int, address):
+        self._machine.check_span(address, address + 1)
+        write(out, *{1: ("P", PRIMARY_CONTEXT), 2: ("i", 2), 3: ("P", address), 9: ("i", 0)}[attribute])
 
-    success, graphs, capturers = CUresult.CUDA_SUCCESS, {}, {}
+    def _queue(self, stream, work):
+        stream = self._machine.stream(stream)
+        self._machine.counts["launches"] += stream.recording is None
+        stream.enqueue(work)
 
-    def begin_capture(handle, mode):
-        stream = machine.stream(handle)
-        machine.require_context()
-        machine.require(stream.recording is None and isinstance(mode, CUstreamCaptureMode), "cannot begin a capture")
-        stream.recording, capturers[handle] = [], threading.get_ident()
-        return (success,)
+    def cuMemsetD8Async(self, address, value: int, size, stream):
+        self._queue(stream, lambda: self._bytes(address, size).fill(value & 0xFF))
 
-    def end_capture(handle):
-        stream, graph = machine.stream(handle), next(machine.handles)
-        machine.require(capturers.pop(handle, None) == threading.get_ident(), "this thread is not capturing")
-        graphs[graph], stream.recording = stream.recording, None
-        machine.counts["graphs"] += 1
-        return success, graph
+    def cuMemcpyDtoDAsync_v2(self, target, source, size, stream):
+        self._machine.require(abs(target - source) >= size, "the copy overlaps itself")
+        self._queue(stream, lambda: np.copyto(self._bytes(target, size), self._bytes(source, size)))
 
-    def instantiate(graph, flags):
-        executable = next(machine.handles)
-        graphs[executable] = graphs[graph]
-        machine.counts["graphs"] += 1
-        return success, executable
+    def cuMemcpyHtoDAsync_v2(self, target, source, size, stream):
+        """Pageable memory is read before the call returns, and pinned memory only when the copy runs."""
+        stream, values = self._machine.stream(stream), _host_bytes(source, size)
+        self._machine.require(stream.recording is None, "a host array would be frozen into a graph")
+        self._machine.uploads.append(size)
+        values = values if self._machine.region(source) else values.copy()
+        stream.enqueue(lambda: np.copyto(self._bytes(target, size), values))
 
-    def launch(executable, handle):
-        stream = machine.stream(handle)
-        machine.require(stream.recording is None and executable in graphs, "cannot launch this graph")
-        for work in graphs[executable]:
+    def cuMemcpyDtoHAsync_v2(self, target, source, size, stream):
+        stream = self._machine.stream(stream)
+        self._machine.require(stream.recording is None, "a host array would be frozen into a graph")
+        self._machine.downloads.append(size)
+        stream.enqueue(lambda: np.copyto(self._bytes(target, size), self._bytes(source, size)))
+
+    def cuMemcpy2DAsync_v2(self, described, stream):
+        *sides, width, rows = read(described, "NNiPPPN" * 2 + "NN")
+
+        def view(x, y, kind, host, device, array, pitch):
+            self._machine.require(kind != _HOST_MEMORY and not array, "a picture crosses to the host")
+            flat = self._bytes(device + y * pitch + x, (rows - 1) * pitch + width)
+            return np.lib.stride_tricks.as_strided(flat, (rows, width), (pitch, 1))
+
+        self._machine.stream(stream).enqueue(lambda: np.copyto(view(*sides[7:]), view(*sides[:7])))
+
+    # Kernels and graphs.
+
+    def cuModuleLoadDataEx(self, out, image, count: int, options, values):
+        self._machine.require(read(image, "4s") == b"\x7fELF", "device kernel image is invalid")
+        for index in range(count):
+            if read(options + 4 * index, "i") in (4, 6):  # The sizes of the logs.
+                write(values + 8 * index, "P", 0)
+        sections = read(image + 40, "Q")
+        self._create(out, ctypes.string_at(image, sections))
+
+    cuModuleUnload = _destroy
+
+    def cuModuleGetFunction(self, out, module, name):
+        name = ctypes.string_at(name)
+        self._machine.require(b"\0" + name + b"\0" in self._things[module], "named symbol not found")
+        self._create(out, name.decode())
+
+    def cuFuncSetBlockShape(self):
+        pass
+
+    def cuLaunchKernel(
+        self, function, x: int, y: int, z: int, threads: int, rows: int, planes: int, shared: int, stream, _, extra
+    ):
+        machine, name = self._machine, self._things[function]
+        machine.require(min(x, y, z) > 0 and max(y, z) < 65536, f"invalid grid {x, y, z}")
+        machine.require((threads, rows, planes, shared) == (program.THREADS, 1, 1, 0), "invalid block")
+        _, address, _, size = read(extra, "4P")
+        buffer = ctypes.string_at(address, read(size, "N"))
+
+        def run():
+            self._check_views(name, buffer)
+            launch = getattr(machine.kernels, f"launch_{name}")
+            grid, count = (ctypes.c_int * 3)(x, y, z), threads if machine.whole_blocks else 1
+            line = launch(grid, count, buffer, ctypes.c_size_t(len(buffer)))
+            machine.require(line >= 0, f"{name}: undefined behaviour")
+            machine.require(not line, f"{name}: the assertion on line {line} failed")
+
+        self._queue(stream, run)
+
+    def _check_views(self, name, buffer):
+        signature = program.signatures()[name]
+        if signature.is_indirect:
+            buffer = self._bytes(*struct.unpack("P", buffer), signature.layout.size)
+        for view in signature.layout.unpack(buffer):
+            if isinstance(view, bytes):
+                address, *sides, code, _ = VIEW.unpack(view)
+                aligned = all(step % TYPES[code].itemsize == 0 for step in (address, *sides[3:]))
+                self._machine.require(aligned, "misaligned address")
+                if all(sides[:3]):
+                    self._machine.check_span(*DeviceArray(address, sides[:3], TYPES[code], None, sides[3:]).span)
+
+    def cuStreamBeginCapture_v2(self, stream, mode: int):
+        stream = self._machine.stream(stream)
+        self._machine.require_context()
+        self._machine.require(stream.recording is None, "cannot begin a capture")
+        stream.recording, stream.capturer = [], (threading.get_ident(), len(self._machine.refusals))
+
+    def cuStreamEndCapture(self, stream, out):
+        stream = self._machine.stream(stream)
+        (thread, refusals), work, stream.recording = stream.capturer, stream.recording, None
+        self._machine.require(thread == threading.get_ident(), "this thread is not capturing")
+        if len(self._machine.refusals) > refusals:
+            return _CAPTURE_FAILED
+        self._create(out, work)
+
+    cuGraphDestroy = _destroy
+
+    def cuGraphInstantiateWithFlags(self, out, graph):
+        self._create(out, (self._things[graph], self._machine.counts))
+        self._machine.counts.update(["graphs", "captures"])
+
+    def cuGraphExecDestroy(self, graph):
+        _, counts = self._things.pop(graph)
+        counts["graphs"] -= 1
+
+    def cuGraphLaunch(self, graph, stream):
+        stream = self._machine.stream(stream)
+        self._machine.require(stream.recording is None, "a graph cannot be launched in a capture")
+        for work in self._things[graph][0]:
             getattr(work, "at_launch", lambda: None)()
             stream.enqueue(work)
-        machine.counts["replays"] += 1
-        return (success,)
-
-    def destroy(graph):
-        del graphs[graph]
-        machine.counts["graphs"] -= 1
-        return (success,)
-
-    return {
-        "cuStreamBeginCapture": begin_capture,
-        "cuStreamEndCapture": end_capture,
-        "cuGraphInstantiate": instantiate,
-        "cuGraphLaunch": launch,
-        "cuGraphDestroy": destroy,
-        "cuGraphExecDestroy": destroy,
-        "cuStreamSynchronize": lambda handle: (machine.stream(handle).synchronize() or success,),
-        "cuPointerGetAttribute": lambda attribute, address: (machine.check_span(address, address + 1) or success, 0),
-    }
+        self._machine.counts["replays"] += 1

@@ -1,21 +1,33 @@
-"""The kernels' own source, built for the host."""
+"""Native code, built for the host and kept by its source."""
 
 import ctypes
 import hashlib
 import subprocess
-import uuid
 from pathlib import Path
+
+from filelock import FileLock
 
 from unburn.kernels.cuda import program
 
+_SANITISED = "-O1", "-fsanitize=undefined,float-cast-overflow"
 
-def build_kernels(folder):
-    exports = "\n".join(f"EXPORT({name})" for name in program.parameter_types())
-    source = "\n".join([Path(__file__).with_name("shim.hpp").read_text(), program.source(), exports])
-    library = folder / f"kernels-{hashlib.sha256(source.encode()).hexdigest()[:16]}.so"
-    if not library.exists():
-        partial = folder / uuid.uuid4().hex
-        command = ["g++", "-std=c++17", "-O2", "-shared", "-fPIC", "-Wall", "-Werror", "-x", "c++", "-", "-o", partial]
-        subprocess.run(command, input=source.encode(), check=True)
-        partial.replace(library)
+
+def build(folder, source, *options):
+    library = folder / f"{hashlib.sha256(repr((source, options)).encode()).hexdigest()[:16]}.so"
+    with FileLock(library.with_suffix(".lock")):
+        if not library.exists():
+            partial = library.with_suffix(".part")
+            command = ["g++", "-std=c++17", "-shared", "-fPIC", "-Wall", "-Werror", *options, "-x", "c++", "-"]
+            subprocess.run([*command, "-o", partial], input=source.encode(), check=True)
+            partial.replace(library)
     return ctypes.CDLL(str(library))
+
+
+def build_kernels(folder, sanitised=False):
+    """The kernels' own source. If `sanitised`, undefined behaviour fails the launch."""
+    exports = "\n".join(
+        f"EXPORT({name}, {f'(void (*)(const {name}_parameters*))' * signature.is_indirect}{name})"
+        for name, signature in program.signatures().items()
+    )
+    source = "\n".join([Path(__file__).with_name("shim.hpp").read_text(), program.source(), exports])
+    return build(folder, source, *(_SANITISED if sanitised else ["-O2"]))

@@ -8,7 +8,6 @@ import bisect
 import ctypes
 import itertools
 import threading
-import weakref
 from collections import Counter, deque
 
 import numpy as np
@@ -18,28 +17,45 @@ POISON = 0xFF
 
 
 class DriverError(Exception):
-    pass
+    """A call fails with this status."""
+
+    def __init__(self, message, status=1):
+        super().__init__(message)
+        self.status = status
 
 
 class Machine:
-    def __init__(self, kernels):
-        self.kernels = kernels
+    """One to a process, as a driver is. `reset` makes it ready for a test."""
+
+    def __init__(self):
         self.lock = threading.RLock()
-        self.streams = weakref.WeakValueDictionary()
+        self.streams = {}
         self.handles = itertools.count(0x1000, 0x10)
-        self.default_stream = Stream(self)
+        self.default_stream = self.streams[0] = Stream(self)
         self._thread = threading.local()
         self._starts, self._regions = [], {}
-        self.allocated = 0
+        self.reset(None)
+
+    def reset(self, kernels):
+        self.kernels = kernels
+        """Their host build. With `None`, the machine has no GPU."""
+        self._counted = {}
         self.memory_limit = 1 << 32
         self.whole_blocks = False
         """Run every thread of a block, which is slow."""
-        self.has_nvenc = True
+        self.has_nvenc, self.session_limit = True, 1000
+        self.failing_packet = self.concealed_packet = None
+        """Of those that NVDEC is given, counted from 1."""
+        self.is_idle = False
         self.counts = Counter()
         self.uploads, self.downloads = [], []
         """The size of each copy across the bus."""
         self.refusals = []
         """Kept, so that a test fails even when the product recovers from one."""
+
+    @property
+    def allocated(self):
+        return sum(list(self._counted.values()))
 
     @property
     def contexts(self):
@@ -51,33 +67,40 @@ class Machine:
             raise DriverError(message)
 
     def require_context(self):
-        self.require(self.contexts, "no context is current on this thread")
+        self.require(self.contexts or self.is_idle, "no context is current on this thread")
 
     def stream(self, handle):
         self.require(handle in self.streams, "not a stream of ours")
         return self.streams[handle]
 
-    def allocate(self, size):
-        """Gives the address, aligned as the driver's are."""
+    def allocate(self, size, counted=True):
+        """Gives the address, aligned as the driver's are. Only device memory is `counted`."""
         backing = np.full(size + 256, POISON, np.uint8)
         address = -(-backing.ctypes.data // 256) * 256
         with self.lock:
             bisect.insort(self._starts, address)
             self._regions[address] = size, backing
-            self.allocated += size
-            self.counts["allocations"] += 1
+            if counted:
+                self._counted[address] = size
+                self.counts["allocations"] += 1
         return address
 
     def free(self, address):
         with self.lock:
             self._starts.remove(address)
-            self.allocated -= self._regions.pop(address)[0]
+            self._counted.pop(address, None)
+            del self._regions[address]
+
+    def region(self, address):
+        """The start and the size of the allocation that holds `address`, or `None` if the GPU cannot reach it."""
+        with self.lock:
+            index = bisect.bisect_right(self._starts, address) - 1
+            start = self._starts[index] if index >= 0 else None
+            size = self._regions[start][0] if start else 0
+        return (start, size) if start and address < start + size else None
 
     def check_span(self, low, high):
-        with self.lock:
-            index = bisect.bisect_right(self._starts, low) - 1
-            inside = index >= 0 and high <= self._starts[index] + self._regions[self._starts[index]][0]
-        self.require(inside, "illegal address")
+        self.require((region := self.region(low)) and high <= sum(region), "illegal address")
 
     def array(self, address, shape, dtype):
         size = int(np.prod(shape)) * np.dtype(dtype).itemsize
@@ -102,7 +125,7 @@ class Stream:
         with self.machine.lock:
             if self.recording is not None:
                 self.recording.append(work)
-            else:
+            elif not self.machine.is_idle:
                 self._pending.append(work)
                 self.queued += 1
 
@@ -115,7 +138,6 @@ class Stream:
         self.machine.require(self.recording is None, "operation not permitted when stream is capturing")
         self.run_until(self.queued)
 
-    def wait_for_event(self, event):
+    def wait_for(self, stream, position):
         self.machine.require(self.recording is None, "a capture cannot wait for work outside it")
-        stream, position = event.place
         self.enqueue(lambda: stream.run_until(position))

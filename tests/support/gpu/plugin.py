@@ -1,24 +1,20 @@
 """Fixtures for tests of the GPU path.
 
-`gpu` runs a test on the stand-ins and again on real hardware, where there is some. `machine` is the stand-in alone, for
+`gpu` runs a test on the mock driver and again on real hardware, where there is some. `machine` is the mock alone, for
 tests that look inside it. With UNBURN_REQUIRE_GPU=1, missing hardware is a failure and not a skip.
 """
 
 import os
-import shutil
 import sys
-from types import ModuleType
 
 import pytest
 
 from unburn.kernels.cuda import CudaError, CudaKernels, open_gpu
 from unburn.kernels.cuda import gpu as gpu_module
 
-from .driver import graph_calls, pycuda_driver
 from .host_build import build_kernels
-from .machine import Machine
+from .rig import Rig, obstacle
 from .tensorrt import tensorrt_module
-from .video_codec import video_codec_module
 
 
 def lacking(reason):
@@ -34,32 +30,39 @@ def gpu_cache(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def host_kernels(gpu_cache):
-    pytest.importorskip("cuda.bindings.nvrtc", reason="the stand-ins need the gpu-test extra")
-    if not shutil.which("g++"):
-        pytest.skip("the stand-ins need g++")
-    return build_kernels(gpu_cache)
+def native_folder(pytestconfig):
+    """All workers share it, and later runs."""
+    if obstacle():
+        pytest.skip(obstacle())
+    return pytestconfig.cache.mkdir("mock-gpu")
+
+
+@pytest.fixture(scope="session")
+def rig(native_folder):
+    return Rig(native_folder)
+
+
+@pytest.fixture(scope="session")
+def host_kernels(native_folder):
+    return build_kernels(native_folder)
 
 
 @pytest.fixture
-def machine(host_kernels, gpu_cache, monkeypatch):
-    from cuda.bindings import driver
-
-    machine, pycuda = Machine(host_kernels), ModuleType("pycuda")
-    pycuda.driver, pycuda.VERSION_TEXT = pycuda_driver(machine), "2026.1"
-    modules = {name: tensorrt_module(machine, name) for name in ("tensorrt", "tensorrt_rtx")}
-    modules |= {"pycuda": pycuda, "pycuda.driver": pycuda.driver, "PyNvVideoCodec": video_codec_module(machine)}
-    for name, module in modules.items():
-        monkeypatch.setitem(sys.modules, name, module)
-    for name, call in graph_calls(machine).items():
-        monkeypatch.setattr(driver, name, call)
+def machine(rig, host_kernels, gpu_cache, monkeypatch):
+    machine = rig.machine
+    machine.reset(host_kernels)
+    for name in ("tensorrt", "tensorrt_rtx"):
+        monkeypatch.setitem(sys.modules, name, tensorrt_module(machine, name))
     monkeypatch.setattr(gpu_module, "_opened", {})
-    monkeypatch.setenv("UNBURN_CACHE", str(gpu_cache / "stand-in"))
+    monkeypatch.setenv("UNBURN_CACHE", str(gpu_cache / "mock"))
     yield machine
     machine.finish()
     for gpu in gpu_module._opened.values():
-        gpu.device_memory.trim()
-    assert machine.refusals == []
+        with gpu:
+            gpu.device_memory.trim()
+    refusals = machine.refusals
+    machine.reset(None)
+    assert refusals == []
     assert machine.contexts == []
 
 
@@ -72,9 +75,9 @@ def real_gpu(gpu_cache, monkeypatch):
         lacking(f"there is no usable GPU: {error}")
 
 
-@pytest.fixture(params=["stand-in", "hardware"])
+@pytest.fixture(params=["mock", "hardware"])
 def gpu(request):
-    request.getfixturevalue("machine" if request.param == "stand-in" else "real_gpu")
+    request.getfixturevalue("machine" if request.param == "mock" else "real_gpu")
     return open_gpu()
 
 
@@ -88,14 +91,14 @@ def only_runner(request, gpu, monkeypatch):
     """Call it to hide the other GPU runners' libraries, as if they were not installed."""
 
     def choose(runner):
-        standing_in = "machine" in request.fixturenames
+        mocked = "machine" in request.fixturenames
         if runner == "torch":
             pytest.importorskip("torch")
-        if runner == "torch" and standing_in:
+        if runner == "torch" and mocked:
             from .torch_cuda import install_torch
 
             install_torch(request.getfixturevalue("machine"), monkeypatch)
-        if not standing_in:
+        if not mocked:
             pytest.importorskip(runner.replace("-", "_"))
         for other in {"tensorrt", "tensorrt-rtx"} - {runner}:
             monkeypatch.setitem(sys.modules, other.replace("-", "_"), None)

@@ -24,6 +24,9 @@ static int failed_line;
 #undef assert
 #define assert(condition) ((condition) ? (void)0 : (void)(failed_line = __LINE__))
 
+// UBSan calls this after printing what it has found.
+extern "C" void __ubsan_on_report() { failed_line = -1; }
+
 static inline int min(int a, int b) { return a < b ? a : b; }
 static inline int max(int a, int b) { return a > b ? a : b; }
 
@@ -68,7 +71,7 @@ static T parameter(const char* buffer, size_t& offset) {
     return value;
 }
 
-// Gives the line of a failed assertion, or 0.
+// Gives the line of a failed assertion, -1 for undefined behaviour, or 0.
 template <class... Parameters>
 static int launch(void (*kernel)(Parameters...), const int* grid, int threads, const char* buffer, size_t size) {
     size_t offset = 0;
@@ -83,7 +86,7 @@ static int launch(void (*kernel)(Parameters...), const int* grid, int threads, c
     return failed_line;
 }
 
-#define EXPORT(name)                                                                              \
+#define EXPORT(name, kernel)                                                                      \
     extern "C" int launch_##name(const int* grid, int threads, const char* buffer, size_t size) { \
-        return launch(name, grid, threads, buffer, size);                                         \
+        return launch(kernel, grid, threads, buffer, size);                                       \
     }

@@ -12,6 +12,7 @@ from unburn.networks.onnxruntime_runner import open_session
 from .machine import POISON
 
 Strategy = enum.Enum("Strategy", "STATIC USER_MANAGED")
+Specialisation = enum.Enum("Specialisation", "LAZY EAGER NONE")
 STRONGLY_TYPED = 1
 _MAGIC = b"stand-in engine"
 _TYPES = {"tensor(float)": np.float32, "tensor(int32)": np.int32}
@@ -70,21 +71,26 @@ class Builder:
         return memoryview(_MAGIC + pickle.dumps((self._module.plan_version, network.model, dict(config.profiles[0]))))
 
 
-class RuntimeCache:
+class RuntimeCache(set):
+    """The shapes that kernels have been compiled for."""
+
     def serialize(self):
-        return memoryview(_MAGIC)
+        return memoryview(pickle.dumps(sorted(self)))
 
     def deserialize(self, content):
-        return content == _MAGIC
+        self.update(pickle.loads(content))
+        return True
 
 
 class RuntimeConfig:
     create_runtime_cache = RuntimeCache
+    dynamic_shapes_kernel_specialization_strategy = Specialisation.LAZY
 
     def set_execution_context_allocation_strategy(self, strategy):
         self.strategy = strategy
 
     def set_runtime_cache(self, cache):
+        self.cache = cache
         return True
 
 
@@ -99,12 +105,12 @@ class Engine:
         self.machine.require_context()
         self.machine.require(getattr(settings, "strategy", settings) is Strategy.USER_MANAGED, "memory per context")
         self.machine.counts["contexts"] += 1
-        return Context(self)
+        return Context(self, settings if isinstance(settings, RuntimeConfig) else None)
 
 
 class Context:
-    def __init__(self, engine):
-        self._engine, self._machine = engine, engine.machine
+    def __init__(self, engine, rtx_settings=None):
+        self._engine, self._machine, self._rtx = engine, engine.machine, rtx_settings
         self._addresses, self._shape, self._scratch = {}, None, (0, 0)
         self._state = self._settled = object()
 
@@ -128,6 +134,9 @@ class Context:
     def set_device_memory(self, address, size):
         self._scratch, self._state = (address, size), object()
 
+    def is_stream_capturable(self, handle):
+        return self._engine.module.is_capturable
+
     def execute_async_v3(self, handle):
         machine, session, stream = self._machine, self._engine.session, self._machine.stream(handle)
         (source,), outputs = session.get_inputs(), session.get_outputs()
@@ -136,6 +145,12 @@ class Context:
         machine.require(self._scratch[1] >= needed, "too little device memory")
         captured = stream.recording is not None
         machine.require(not captured or self._settled is self._state, "run once with these shapes before a capture")
+        if self._rtx:
+            machine.counts["shapes compiled"] += self._shape not in self._rtx.cache
+            self._rtx.cache.add(self._shape)
+            machine.require(not captured or self.is_stream_capturable(handle), "this context cannot be captured")
+            is_lazy = self._rtx.dynamic_shapes_kernel_specialization_strategy is Specialisation.LAZY
+            machine.counts["fallback kernels captured"] += captured and is_lazy
         state = self._settled = self._state
         addresses, shape, scratch = dict(self._addresses), self._shape, self._scratch[0]
 
@@ -180,6 +195,7 @@ def tensorrt_module(machine, name):
         MemoryPoolType=SimpleNamespace(WORKSPACE=0),
     )
     if name == "tensorrt_rtx":
+        module.DynamicShapesKernelSpecializationStrategy, module.is_capturable = Specialisation, True
         module.BuilderFlag = SimpleNamespace(REQUIRE_USER_ALLOCATION=0)
         module.ComputeCapability = enum.Enum("ComputeCapability", "CURRENT SM89")
     return module
