@@ -26,6 +26,7 @@ from .options import (
 )
 
 if TYPE_CHECKING:
+    from unburn.api.engine import Engine
     from unburn.live.options import LiveCodec
     from unburn.media.codec import Preset
     from unburn.pipeline.erase.interface import Effort
@@ -54,7 +55,7 @@ def live(
         typer.Option(metavar="FILE|-", help="Append a line of JSON here whenever a cue starts or ends."),
     ] = None,
     streams: Annotated[
-        Path | None, typer.Option(metavar="FILE.toml", help="Run the streams listed there, on one engine.")
+        Path | None, typer.Option(metavar="FILE.toml", help="Run the streams listed there, on one device.")
     ] = None,
     listen: Annotated[bool, typer.Option("--listen", help="Wait at SOURCE for an RTMP or TCP sender.")] = False,
     no_reconnect: Annotated[bool, typer.Option("--no-reconnect", help="End when a peer does.")] = False,
@@ -95,11 +96,11 @@ def live(
     as_json: Annotated[bool, typer.Option("--json", help="At the end, print one JSON summary per stream.")] = False,
 ) -> None:
     """Clean a live stream as it passes."""
-    from unburn.live.config import Entry, read_streams
+    from unburn.live.config import Entry, Streams, read_streams
     from unburn.live.options import LiveOptions
-    from unburn.live.stats import log
 
     from .live_session import LiveSession
+    from .live_workers import process_count
 
     if not all("=" in option for option in source_options or ()):
         raise UsageError("--source-option takes KEY=VALUE, as in video_size=1280x720")
@@ -128,11 +129,17 @@ def live(
     if streams and (ends or subtitles):
         raise UsageError("With --streams, the sources, sinks and subtitle files are named in the file")
     if streams:
-        entries, batch_wait_ms = read_streams(streams, options)
+        listed = read_streams(streams, options)
     elif ends and len(ends) == 2:
-        entries, batch_wait_ms = [Entry(None, ends[0], ends[1], subtitles, options)], None
+        listed = Streams([Entry(None, ends[0], ends[1], subtitles, options)])
     else:  # Counted here, because the parser's own message would repeat a URL with its key.
         raise UsageError("Name one SOURCE and one SINK, or use --streams FILE.toml; put a URL with & in quotes")
-    load_engine = engine_loader(device, precision, models, partial(log.info, "%s"), reader)
-    session = LiveSession(entries, events, quiet, as_json)
-    raise typer.Exit(session.run(lambda: load_engine().batched(len(entries), batch_wait_ms), metrics))
+    session = LiveSession(listed.entries, events, quiet, as_json)
+    load_engine = partial(_engine_for, device, precision, models, reader, listed.batch_wait_ms)
+    raise typer.Exit(session.run(load_engine, listed.processes or process_count(len(listed.entries), device), metrics))
+
+
+def _engine_for(
+    device: str, precision: str, models: Path | None, reader: str | None, wait_ms: float | None, streams: int
+) -> Engine:
+    return engine_loader(device, precision, models, lambda _: None, reader)().batched(streams, wait_ms)

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import json
 import logging
-import re
 import sys
 import time
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
@@ -21,24 +19,16 @@ from unburn.live.cue_events import CueEvent
 from unburn.live.event_file import EventFile
 from unburn.live.stats import log
 from unburn.live.stream import LiveStream
-from unburn.networks.interface import BatchCounts
+from unburn.networks.interface import BatchCounts, NetworkName
 
 from . import complain, exit_status, on_signals
+from .live_messages import about, passing_messages
+from .live_workers import CLOSING_SECONDS, LoadEngine, Mirror, StreamT, Worker, open_stream
 from .report import Report, counted
 
 _POLL_SECONDS = 0.1
 _STATUS_SECONDS = 0.5
-_CLOSING_SECONDS = 30
 _SECOND_SIGNAL_SECONDS = 3
-
-
-class _Messages(logging.Handler):
-    def __init__(self, report: Report) -> None:
-        super().__init__()
-        self._report = report
-
-    def emit(self, record: logging.LogRecord) -> None:
-        (complain if record.levelno >= logging.WARNING else self._report.say)(record.getMessage())
 
 
 class LiveSession:
@@ -49,33 +39,39 @@ class LiveSession:
         self._timeout = min(entry.options.timeout for entry in entries)
         self._signal = 0
         self._give_up_at = float("inf")
-        self._streams = [self._stream(entry) for entry in entries]
+        self._entries, self._workers = entries, list[Worker]()
+        self._streams = [self._stream(LiveStream, entry) for entry in entries]
+        self._own = self._streams.copy()
         self._check_sharing()
 
-    def run(self, load_engine: Callable[[], Engine], metrics: str | None) -> int:
+    def run(self, load_engine: LoadEngine, processes: int, metrics: str | None) -> int:
         """Gives the exit status."""
-        streams, began = self._streams, time.perf_counter()
-        batches: BatchCounts = {}
+        streams, began, shares = self._streams, time.perf_counter(), self._share_out(processes)
         with ExitStack() as stack:
             if metrics is not None:
                 from unburn.live.metrics import serving_metrics
 
-                url = stack.enter_context(serving_metrics(streams, lambda: batches, metrics))
+                url = stack.enter_context(serving_metrics(streams, self._batches, metrics))
                 self._report.say(f"metrics at {url}")
             if self._events:
                 self._event_file = EventFile(self._events, self._timeout, lambda: bool(self._signal))
                 stack.enter_context(closing(self._event_file))
-            stack.enter_context(self._printing_messages())
+            stack.enter_context(passing_messages(self._tell))
             stack.callback(self._stop)
-            for stream in streams:  # Before the engine is loaded, so that nothing sent meanwhile is lost.
+            for stream in self._own:  # Before the engine is loaded, so that nothing sent meanwhile is lost.
                 stream.start()
+            for entries, mirrors in shares:
+                worker = Worker(entries, mirrors, load_engine, self._event_file.write if self._event_file else None)
+                self._workers.append(stack.enter_context(closing(worker)))
             try:
-                loaded = load_engine()
+                loaded = load_engine(len(self._own))
             except BaseException:
                 self._engine.cancel()
                 raise
+            log.info("%s%s", loaded.backend.reason, f", in {len(shares) + 1} processes" if shares else "")
+            for worker in self._workers:
+                worker.load(loaded.backend.reason)
             stack.enter_context(self._stopping_on_signals())
-            batches = loaded.backend.batches
             self._engine.set_result(loaded)
             with self._status_line() as show_status:
                 self._watch(show_status)
@@ -88,19 +84,33 @@ class LiveSession:
             return min(failures) if len(failures) == len(streams) else 1
         return 128 + self._signal if self._signal else 0
 
-    def _stream(self, entry: Entry) -> LiveStream:
-        try:
-            return LiveStream(
-                entry.source,
-                entry.sink,
-                entry.subtitles,
-                options=entry.options,
-                engine=self._engine.result,
-                name=entry.name,
-                on_cue=self._write_event if self._events else None,
-            )
-        except UsageError as error:
-            raise UsageError(_about(entry.name, error)) from None
+    def _stream(self, kind: type[StreamT], entry: Entry) -> StreamT:
+        return open_stream(kind, entry, self._engine, self._write_event if self._events else None)
+
+    def _share_out(self, processes: int) -> list[tuple[list[Entry], list[Mirror]]]:
+        """The streams of each further process. Those on standard input or output stay here."""
+        streams, count = self._streams, min(processes, len(self._streams))
+        piped = [one.source.url == "pipe:0" or one.sink.url == "pipe:1" for one in streams]
+        order = sorted(range(len(streams)), key=lambda index: not piped[index])
+        own_count = max(-(-len(streams) // count), sum(piped))
+        self._own, others, shares = [streams[index] for index in order[:own_count]], order[own_count:], []
+        for indices in filter(None, (others[turn :: count - 1] for turn in range(count - 1))):
+            mirrors = [self._stream(Mirror, self._entries[index]) for index in indices]
+            shares.append(([self._entries[index] for index in indices], mirrors))
+            for index, mirror in zip(indices, mirrors, strict=True):
+                streams[index] = mirror
+        return shares
+
+    def _batches(self) -> BatchCounts:
+        own = self._engine.result().backend.batches if self._engine.done() and not self._engine.cancelled() else {}
+        totals: dict[NetworkName, Counter[int]] = {}
+        for batches in (own, *(worker.batches for worker in self._workers)):
+            for network, sizes in batches.items():
+                totals.setdefault(network, Counter()).update(sizes)
+        return totals
+
+    def _tell(self, level: int, text: str) -> None:
+        (complain if level >= logging.WARNING else self._report.say)(text)
 
     def _check_sharing(self) -> None:
         streams = self._streams
@@ -121,8 +131,10 @@ class LiveSession:
             self._event_file.write(event.as_json())
 
     def _stop(self) -> None:
-        for stream in self._streams:
+        for stream in self._own:
             stream.stop()
+        for worker in self._workers:
+            worker.stop()
 
     def _watch(self, show_status: Callable[[], None]) -> None:
         running = self._streams
@@ -137,21 +149,21 @@ class LiveSession:
             running = [stream for stream in running if stream not in ended]
             for stream in ended:
                 if stream.error:
-                    log.error("%s", _about(stream.name, stream.error))
+                    log.error("%s", about(stream.name, stream.error))
 
     def _summarise(self, stream: LiveStream, seconds: float) -> None:
         stats, error = stream.stats, stream.error or (self._event_file and self._event_file.fault)
         if stats.frames_out or not error:
             parts = counted(stats.frames_out, "frame"), f"{stats.frames_dropped} dropped", counted(stats.cues, "cue")
             tell = complain if stats.frames_dropped else self._report.say
-            tell(_about(stream.name, f"{', '.join(parts)} -> {stream.sink.shown}"))
+            tell(about(stream.name, f"{', '.join(parts)} -> {stream.sink.shown}"))
         if self._as_json:
             summary = {
                 "stream": stream.name,
                 "source": stream.source.shown,
                 "sink": stream.sink.shown,
                 "status": "failed" if error else "done",
-                "error": error and _about(None, error),
+                "error": error and about(None, error),
                 "frames": stats.frames_out,
                 "dropped": stats.frames_dropped,
                 "hurried": stats.frames_hurried,
@@ -160,7 +172,7 @@ class LiveSession:
                 "sink_reconnects": stats.sink_reconnects,
                 "seconds": round(seconds, 3),
                 "fps": round(stats.frames_out / seconds, 2),
-                "device": self._engine.result().backend.device,
+                "device": stream.device if isinstance(stream, Mirror) else self._engine.result().backend.device,
                 "decoder": stats.decoder,
                 "encoder": stats.encoder,
             }
@@ -174,28 +186,13 @@ class LiveSession:
         def stop(number: int, _: object) -> None:
             now = time.monotonic()
             if not self._signal:
-                self._signal, self._give_up_at = number, now + _CLOSING_SECONDS
+                self._signal, self._give_up_at = number, now + CLOSING_SECONDS
                 self._stop()
-            elif now > self._give_up_at - _CLOSING_SECONDS + _SECOND_SIGNAL_SECONDS:
+            elif now > self._give_up_at - CLOSING_SECONDS + _SECOND_SIGNAL_SECONDS:
                 self._give_up_at = now
 
         with on_signals(stop):
             yield
-
-    @contextmanager
-    def _printing_messages(self) -> Iterator[None]:
-        handler, level, propagate = _Messages(self._report), log.level, log.propagate
-        log.addHandler(handler)
-        log.setLevel(logging.INFO)
-        log.propagate = False
-        try:
-            with warnings.catch_warnings():
-                warnings.showwarning = _show_without_values
-                yield
-        finally:
-            log.removeHandler(handler)
-            log.setLevel(level)
-            log.propagate = propagate
 
     @contextmanager
     def _status_line(self) -> Iterator[Callable[[], None]]:
@@ -213,12 +210,6 @@ class LiveSession:
             yield lambda: area.update(Text("\n".join(map(_status, self._streams)), no_wrap=True))
 
 
-def _show_without_values(message: Warning | str, *_: object, **__: object) -> None:
-    """PyAV lists the options that FFmpeg had no use for, and one of them may hold a password."""
-    text, _brace, options = str(message).partition("{")
-    log.warning("%s%s", text, ", ".join(re.findall(r"(?:^|, )'(\w+)': ", options)))
-
-
 def _status(stream: LiveStream) -> str:
     stats = stream.stats
     fps, latency = stats.recent(time.perf_counter())
@@ -230,9 +221,4 @@ def _status(stream: LiveStream) -> str:
         state = f"{fps:.1f} fps, {1000 * latency:.0f} ms"
     reconnects = counted(stats.source_reconnects + stats.sink_reconnects, "reconnect")
     totals = counted(stats.frames_out, "frame"), f"{stats.frames_dropped} dropped", counted(stats.cues, "cue")
-    return _about(stream.name, f"{state} | {', '.join((*totals, reconnects))}")
-
-
-def _about(name: str | None, news: object) -> str:
-    unforeseen = isinstance(news, Exception) and not isinstance(news, UnburnError)
-    return (f"{name}: " if name else "") + (f"failed with {type(news).__name__}: {news}" if unforeseen else str(news))
+    return about(stream.name, f"{state} | {', '.join((*totals, reconnects))}")

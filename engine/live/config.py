@@ -7,7 +7,7 @@ import re
 import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from unburn.errors import UsageError
 from unburn.networks.batching import check_wait
@@ -20,6 +20,7 @@ else:
     import tomli as tomllib
 
 _TEXT, _SWITCH, _NUMBER = ((str,), "text in quotes"), ((bool,), "true or false"), ((int, float), "a number")
+_WHOLE = (int,), "a whole number"
 _AREAS = (list, str), "text in quotes, or a list of such"
 _OWN_KEYS = dict.fromkeys(("name", "source", "sink", "subtitles"), _TEXT)
 _OPTION_KEYS: dict[str, tuple[tuple[type, ...], str]] = {
@@ -27,11 +28,11 @@ _OPTION_KEYS: dict[str, tuple[tuple[type, ...], str]] = {
     **dict.fromkeys(("timeout", "max_latency", "quality", "keyframe_interval"), _NUMBER),
     **dict.fromkeys(("effort", "codec", "preset"), _TEXT),
     **dict.fromkeys(("remove", "regions", "keep", "erase", "languages"), _AREAS),
-    "delay": ((int,), "a whole number"),
+    "delay": _WHOLE,
     "bitrate": ((int, str), 'a whole number, or text such as "6M"'),
     "source_options": ((dict,), "a table"),
 }
-_BATCH_KEY = "batch_wait_ms"
+_SHARED_KEYS = {"batch_wait_ms": _NUMBER, "processes": _WHOLE}
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
@@ -44,16 +45,23 @@ class Entry:
     options: LiveOptions
 
 
-def read_streams(path: Path, defaults: LiveOptions) -> tuple[list[Entry], float | None]:
-    """The streams, and their `batch_wait_ms`. Keys before the first `[[stream]]` apply to all, and take the place of
-    `defaults`."""
+class Streams(NamedTuple):
+    entries: list[Entry]
+    batch_wait_ms: float | None = None
+    processes: int | None = None
+
+
+def read_streams(path: Path, defaults: LiveOptions) -> Streams:
+    """Keys before the first `[[stream]]` apply to all, and take the place of `defaults`."""
     try:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         tables = document.pop("stream", None)
         if not (tables and isinstance(tables, list) and all(isinstance(table, dict) for table in tables)):
             raise UsageError("lists no streams; begin each with a line [[stream]]")
-        values = _checked(document, _OPTION_KEYS | {_BATCH_KEY: _NUMBER})
-        check_wait(batch_wait_ms := values.pop(_BATCH_KEY, None))
+        values = _checked(document, _OPTION_KEYS | _SHARED_KEYS)
+        check_wait(batch_wait_ms := values.pop("batch_wait_ms", None))
+        if (processes := values.pop("processes", None)) is not None and processes < 1:
+            raise UsageError(f"processes must be 1 or more, not {processes}")
         shared = _options(defaults, values)
         entries = [_entry(table, number, shared) for number, table in enumerate(tables, 1)]
         names = [entry.name for entry in entries]
@@ -65,7 +73,7 @@ def read_streams(path: Path, defaults: LiveOptions) -> tuple[list[Entry], float 
         raise UsageError(f"{path}: is not UTF-8, as TOML must be; save it in that encoding") from None
     except (tomllib.TOMLDecodeError, UsageError) as error:
         raise UsageError(f"{path}: {error}") from None
-    return entries, batch_wait_ms
+    return Streams(entries, batch_wait_ms, processes)
 
 
 def _entry(table: dict[str, Any], number: int, shared: LiveOptions) -> Entry:
@@ -82,7 +90,7 @@ def _entry(table: dict[str, Any], number: int, shared: LiveOptions) -> Entry:
 def _checked(table: dict[str, Any], keys: dict[str, tuple[tuple[type, ...], str]]) -> dict[str, Any]:
     values = {key.replace("-", "_"): value for key, value in table.items()}
     for key, value in values.items():
-        if key == _BATCH_KEY and key not in keys:
+        if key in _SHARED_KEYS and key not in keys:
             raise UsageError(f"{key} is for all the streams: put it before the first [[stream]]")
         if key not in keys:
             raise UsageError(f"unknown key {key!r}: choose from {', '.join(keys)}")

@@ -2,10 +2,13 @@
 
 import json
 import sys
+from pathlib import Path
 
 from typer.testing import CliRunner
 
+from unburn.cli import doctor_report, main
 from unburn.cli.app import app
+from unburn.diagnosis import GPU_INSTALL
 
 
 def doctor(*arguments):
@@ -38,6 +41,32 @@ def test_each_runner_and_codec_is_tried(machine, monkeypatch):
     assert findings["NVDEC"]["detail"] == "h264, hevc, av1, vp9"
     assert "no usable NVENC" in findings["NVENC"]["detail"]
     assert findings["Device auto"]["detail"].startswith("Mock GPU, TensorRT-RTX")
+
+
+def test_with_only_a_driver_it_names_the_install_command_of_the_manual(machine, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pycuda.driver", None)
+    monkeypatch.setattr("unburn.diagnosis._version", lambda name: None)
+    findings = doctor()[1]
+    assert findings["NVIDIA driver"]["detail"] == "supports CUDA 13.0"
+    assert GPU_INSTALL in findings["pycuda"]["remedy"]
+    assert GPU_INSTALL in (Path(__file__).parents[2] / "docs" / "gpu.md").read_text("utf-8")
+
+
+def test_a_report_holds_every_step_whatever_came_of_it(tmp_path, monkeypatch, capsys):
+    for command in doctor_report.STEPS.values():
+        assert main([*command.split(), "--device", "cpu", "--help"]) == 0
+    steps = {"findings": "doctor --json", "host": doctor_report.STEPS["host"], "speed": "bench -i missing.mp4"}
+    monkeypatch.setattr(doctor_report, "STEPS", steps)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("UNBURN_CACHE", str(tmp_path / "cache"))
+    command = ["doctor", "--device", "cpu", "--report", str(tmp_path / "report.json")]
+    assert main(command) == 1
+    text = (tmp_path / "report.json").read_text()
+    findings, _, speed = done = json.loads(text)["steps"].values()
+    assert [step["result"] for step in done] == ["passed", "skipped", "failed"]
+    assert findings["output"][-1]["topic"] == "Device cpu" and "missing.mp4" in speed["messages"][-1]
+    assert "~/cache" in text and str(tmp_path) not in text
+    assert main(command) == 2 and "already exists" in capsys.readouterr().err
 
 
 def test_the_plain_form_ends_with_the_path():

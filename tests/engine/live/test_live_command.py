@@ -9,11 +9,13 @@ import threading
 import urllib.request
 from contextlib import suppress
 
+import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from support import clips, live
 
 from unburn.cli import main
+from unburn.cli.live_workers import process_count
 
 KEY = "s3cret"
 
@@ -79,6 +81,7 @@ def test_many_streams_with_metrics_and_one_that_fails(peers, talk, tmp_path):
     (tmp_path / "streams.toml").write_text(
         f"""\ufeffmax_latency = inf
         batch_wait_ms = 5
+        processes = 2
         [[stream]]
         name = "news"
         source = "udp://127.0.0.1:{udp}"
@@ -123,7 +126,7 @@ def test_many_streams_with_metrics_and_one_that_fails(peers, talk, tmp_path):
     assert now["frames_out_total", "film"] == now["latency_seconds_count", "film", "total"] == 30
     assert [now["running", name] for name in ("news", "stream-2", "away")] == [1, 0, 1]
     assert [now["connected", name, "source"] for name in ("news", "away")] == [1, 0]
-    assert now["batches_total", "1", "restorer"] > 0 and ("batches_total", "4", "detector") in now
+    assert now["batches_total", "1", "restorer"] > 0 and ("batches_total", "2", "detector") in now
     command.terminate()
     out, said = (text.decode() for text in command.communicate(timeout=live.PATIENCE))
     assert command.returncode == 1 and KEY not in out + said and "stream-2: junk.ts: cannot be opened" in said
@@ -131,6 +134,37 @@ def test_many_streams_with_metrics_and_one_that_fails(peers, talk, tmp_path):
     assert (tmp_path / "film.txt").read_text() == "Where are we going?\n\nUp to the lake.\n"
     assert (tmp_path / "news" / "index-video.m3u8").read_text().endswith("#EXT-X-ENDLIST\n")
     assert not (tmp_path / "junk.mkv").exists()
+
+
+@pytest.mark.parametrize("killed", ["worker", "first"])
+def test_a_process_that_is_killed_takes_only_its_own_streams_and_leaves_no_other(peers, talk, tmp_path, killed):
+    udp, nobody = live.free_port(), live.free_port()
+    listed = (f"source = 'udp://127.0.0.1:{port}'\nsink = '{port}/'" for port in (nobody, udp))
+    (tmp_path / "streams.toml").write_text("\n[[stream]]\n".join(["processes = 2\nmax_latency = inf", *listed]))
+    command = peers.unburn("--streams", "streams.toml", "--events", "-", "--json", stdout=subprocess.PIPE, bufsize=0)
+    peers.send(talk, f"udp://127.0.0.1:{udp}")
+    assert json.loads(command.stdout.readline())["stream"] == "stream-2"
+    (worker,) = (one for one in psutil.Process(command.pid).children() if "spawn_main" in " ".join(one.cmdline()))
+    playlist = tmp_path / str(udp) / "index-video.m3u8"
+    if killed == "first":
+        command.kill()
+        command.communicate(timeout=live.PATIENCE)  # The worker holds these pipes until it ends.
+        assert playlist.read_text().endswith("#EXT-X-ENDLIST\n")
+        return
+    worker.kill()
+    live.until(lambda: b"stream-2: its process has ended" in command.stderr.readline())
+    command.terminate()
+    summaries = [json.loads(line) for line in command.communicate(timeout=live.PATIENCE)[0].splitlines()[-2:]]
+    assert (command.returncode, [one["status"] for one in summaries]) == (1, ["done", "failed"])
+    assert summaries[1]["frames"] > 0 and summaries[1]["device"] == "cpu"
+
+
+def test_streams_spread_by_themselves_only_on_a_gpu_and_as_far_as_it_has_room(machine, monkeypatch):
+    machine.memory_limit = 12 << 30
+    monkeypatch.setattr("cv2.getNumberOfCPUs", lambda: 16)
+    assert [process_count(streams, "auto") for streams in (1, 8, 9, 24, 100)] == [1, 1, 2, 3, 4]
+    monkeypatch.setattr("cv2.getNumberOfCPUs", lambda: 2)
+    assert [process_count(100, device) for device in ("cuda", "cpu", "cuda:1")] == [2, 1, 1]
 
 
 @pytest.mark.parametrize(
@@ -186,6 +220,8 @@ STREAM = '[[stream]]\nsource = "-"\nsink = "out.ts"\n'
         (2 * (STREAM + 'name = "a"\n'), "two streams are named 'a'"),
         ("batch_wait_ms = -1\n" + STREAM, "from 0 to 1000 ms"),
         (STREAM + "batch_wait_ms = 3", "before the first [[stream]]"),
+        ("processes = 0\n" + STREAM, "processes must be 1 or more"),
+        (STREAM + "processes = 2", "before the first [[stream]]"),
         (2 * STREAM, "only one stream"),
         (STREAM + STREAM.replace('"-"', '"udp://:9"'), "named twice"),
     ],

@@ -114,7 +114,7 @@ def test_encoding_keeps_pictures_times_and_tags_and_copies_nothing_to_or_from_th
     output, colour = tmp_path / name, Colour(1, 1, 1, 1)
     used = transcode(clip, output, replace(H264, codec=codec), colour=colour, pixel_aspect=Fraction(4, 3))
     assert (used, orin.uploads, orin.downloads) == (f"{codec}_nvv4l2", [], [])
-    assert orin.counts["allocations"] < 10, "surfaces are recycled"
+    assert 0 < orin.counts["pinned allocations"] < 10, "surfaces are recycled"
     assert clips.times(output) == clips.times(clip)
     assert clips.least_psnr(clips.frames(output), clips.frames(clip)) > 42
     clips.assert_plays(output)

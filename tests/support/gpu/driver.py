@@ -196,6 +196,7 @@ class Driver:
 
     def cuMemHostAlloc(self, out, size):
         self._machine.require_context()
+        self._machine.counts["pinned allocations"] += 1
         write(out, "P", self._machine.allocate(size, counted=False))
 
     def cuMemFree_v2(self, address):
