@@ -23,6 +23,8 @@ THROUGH = slice(4, 8)
 MATCH_SUMS = 5
 BLOCK = 8
 """Side of the squares that move as one."""
+MESH_STEP = 16
+"""Between the nodes of a mesh, in pixels."""
 CELL = 8
 """Side of the cells that `novelty` and `difference` report on."""
 
@@ -175,6 +177,13 @@ class Kernels(Protocol):
     def overlay(self, plane: Array, clearness: Array, paint: Array, peak: int, step: int) -> None:
         """In place, `plane` * `clearness` + `paint`, at most `peak` and rounded down to a multiple of `step`. All are
         of one unsigned type, whose largest value is a clearness of 1."""
+
+    def warp(self, source: Array, mesh: Array, out: Array, feather: float, peak: int, step: int) -> None:
+        """Resample `source` bicubically into `out`, at most `peak` and rounded down to a multiple of `step`.
+
+        `mesh` is (2, rows, columns) float32: where in `source`, across and down, to take the centre of each square of
+        `MESH_STEP` in `out`, with one more square on every side. Beyond its edge `source` repeats or, with a `feather`,
+        gives way over so many pixels to what `out` holds."""
 
     def restore_step(self, rows: int, columns: int) -> RestoreStep:
         """For a window whose sides are multiples of 32."""

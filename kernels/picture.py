@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -86,6 +87,11 @@ class Picture:
     @property
     def box(self) -> Box:
         return Box(0, 0, self.y.shape[1], self.y.shape[0])
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return sum(math.prod(plane.shape) * plane.dtype.itemsize for plane in self.planes)
 
     @property
     def gain(self) -> float:

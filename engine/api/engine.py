@@ -52,6 +52,7 @@ class Engine:
         *,
         delay: int | None = None,
         effort: Effort | None = None,
+        stabilize: bool | float = False,
         remove: Sequence[str] = (),
         regions: Sequence[str] = (),
         keep: Sequence[str] = (),
@@ -73,6 +74,14 @@ class Engine:
         check_options(format, delay, clean, read)
         refuse_urls(erase)
         options = stream_options(
-            regions, erase, keep, remove, clean=clean, read=read, effort=effort_for(effort, delay), languages=languages
+            regions,
+            erase,
+            keep,
+            remove,
+            clean=clean,
+            read=read,
+            effort=effort_for(effort, delay),
+            languages=languages,
+            stabilize=stabilize,
         )
         return Cleaner(self.stream(replace(options, delay=delay, masks=masks)), format, in_place)

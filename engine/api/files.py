@@ -47,6 +47,7 @@ def run(
     keep: Sequence[str] = (),
     erase: Sequence[str | Path] = (),
     effort: Effort = "standard",
+    stabilize: bool | float = False,
     codec: Codec | None = None,
     quality: float | None = None,
     preset: Preset = "veryfast",
@@ -73,7 +74,15 @@ def run(
     doubts: list[str] = []
     options = RunOptions(
         stream_options(
-            regions, erase, keep, remove, clean=write_video, read=write_subtitles, effort=effort, languages=languages
+            regions,
+            erase,
+            keep,
+            remove,
+            clean=write_video,
+            read=write_subtitles,
+            effort=effort,
+            languages=languages,
+            stabilize=stabilize,
         ),
         Encoding(codec, quality, preset, lossless),
         Span(start, math.inf if end is None else end),

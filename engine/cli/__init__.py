@@ -24,10 +24,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and give its exit status."""
     try:
         with _stopping_on_signals():
-            from .app import app, refuse_stray_urls
+            from .app import app, refuse_stray_urls, with_strengths
 
-            refuse_stray_urls(sys.argv[1:] if arguments is None else arguments)
-            app(arguments, prog_name="unburn")
+            refuse_stray_urls(given := sys.argv[1:] if arguments is None else arguments)
+            app(with_strengths(given), prog_name="unburn")
     except SystemExit as request:
         return int(request.code or 0)
     except UnburnError as error:

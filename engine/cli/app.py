@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Annotated, Any
@@ -64,3 +65,14 @@ for command in (run, scan, live, preview, text, serve, doctor, export, calibrate
 app.command("eval")(evaluate)
 bench.command()(latency)
 app.add_typer(bench, name="bench")
+
+
+def with_strengths(arguments: Sequence[str]) -> list[str]:
+    """Typer has no option whose value may be left out."""
+    followers = zip(arguments, [*arguments[1:], ""][: len(arguments)], strict=True)
+    bare = [given == "--stabilize" and not re.fullmatch(r"-?[\d.]+", following) for given, following in followers]
+    if not any(bare):
+        return list(arguments)
+    from unburn.pipeline.options import USUAL_STRENGTH
+
+    return [f"{given}={USUAL_STRENGTH}" if is_bare else given for given, is_bare in zip(arguments, bare, strict=True)]

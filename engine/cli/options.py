@@ -63,6 +63,14 @@ Effort = Annotated[
         help="fast restores from earlier frames only, standard from the whole shot; best takes several times as long.",
     ),
 ]
+Stabilize = Annotated[
+    float,
+    typer.Option(
+        metavar="[STRENGTH]",
+        show_default=False,
+        help="Also take out the camera's shake, with no crop. The strength runs to 1, and is 0.5 if left out.",
+    ),
+]
 Start = Annotated[str, typer.Option(metavar="TIME", help="Take only what follows: seconds or [H:]M:S.")]
 End = Annotated[str | None, typer.Option(metavar="TIME", help="Take only what comes before.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace outputs that exist.")]

@@ -28,6 +28,7 @@ from .options import (
     Reader,
     Regions,
     Remove,
+    Stabilize,
     Start,
     engine_loader,
     span_of,
@@ -107,6 +108,7 @@ def run(
     keep: Keep = None,
     erase: Erase = None,
     effort: Effort = "standard",
+    stabilize: Stabilize = 0,
     start: Start = "0",
     end: End = None,
     codec: Annotated[
@@ -155,6 +157,7 @@ def run(
             clean=not no_video,
             read=not no_subtitles,
             effort=effort,
+            stabilize=stabilize,
             languages=languages or (),
         ),
         Encoding(cast("Codec | None", codec), quality, cast("Preset", preset), lossless),

@@ -29,6 +29,7 @@ from unburn.networks.interface import Backend
 from unburn.pipeline.options import StreamOptions
 from unburn.pipeline.plan.overlays import Plan
 from unburn.pipeline.renderer import Renderer
+from unburn.pipeline.steady.path import LONGEST_REACH
 from unburn.pipeline.stream import Stream
 
 from .account import Account
@@ -94,7 +95,7 @@ def open_letterer(kernels: Kernels, options: RunOptions, video: VideoFormat | No
 def _memory_start(plan: Plan, time: float, options: StreamOptions) -> float:
     """From when frames bear on the one at `time`: what lies behind text is remembered only through unbroken text."""
     erased = [look.span for overlay in plan.overlays if overlay.verdict == "erase" for look in overlay.looks]
-    start = time
+    start = time - options.stabilize * LONGEST_REACH
     for span in sorted((*erased, *(area.span for area in options.erase)), key=lambda span: -span.end):
         if span.end > start - _CLEAN_SECONDS:
             start = min(start, span.start)

@@ -17,6 +17,7 @@ from .decide.verdicts import Wishes
 from .erase.interface import EFFORTS, Effort
 from .plan.overlays import KINDS, Kind
 
+USUAL_STRENGTH = 0.5
 Given = TypeVar("Given", bound=str | Path)
 
 
@@ -33,6 +34,16 @@ class StreamOptions:
     effort: Effort = "standard"
     masks: bool = False
     """Note in `Renderer.last_changes` what was changed."""
+    stabilize: float = 0.0
+    """The strength."""
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.stabilize <= 1:
+            raise UsageError(f"--stabilize takes a strength from 0 to 1, not {self.stabilize:g}")
+        if self.stabilize and not self.clean:
+            raise UsageError("--stabilize has no picture to steady when only the subtitles are wanted")
+        if self.stabilize and self.delay == 0:
+            raise UsageError("--stabilize must see some frames ahead; give it a --delay, such as 15")
 
     def check_areas(self, picture: Box) -> None:
         """Raises `UsageError` if one covers none of the upright picture."""
@@ -51,12 +62,17 @@ def stream_options(
     read: bool = True,
     effort: str = "standard",
     languages: Sequence[str] = (),
+    stabilize: bool | float = False,
 ) -> StreamOptions:
     """From what a user writes."""
     regions_to_search, regions_to_keep = (tuple(map(Region, _listed(texts))) for texts in (regions, keep))
     codes = dict.fromkeys(language_named(name) for text in _listed(languages) for name in re.findall(r"[^\s,+]+", text))
     wishes = Wishes(_kinds(_listed(remove)) or Wishes.remove, regions_to_search, regions_to_keep, tuple(codes))
-    return StreamOptions(clean, read, wishes, tuple(map(area_to_erase, _listed(erase))), effort=effort_named(effort))
+    areas, strength = (
+        tuple(map(area_to_erase, _listed(erase))),
+        USUAL_STRENGTH if stabilize is True else float(stabilize),
+    )
+    return StreamOptions(clean, read, wishes, areas, effort=effort_named(effort), stabilize=strength)
 
 
 def effort_named(name: str) -> Effort:

@@ -22,6 +22,7 @@ from .options import StreamOptions
 from .plan.mask import Mask
 from .plan.overlays import Plan
 from .plan.timeline import Timeline
+from .steady.steadier import Steadier
 
 if TYPE_CHECKING:
     from .letter.letterer import Letterer
@@ -56,6 +57,7 @@ class Renderer(Generic[FrameT]):
         self.follow(plan)
         self._form: object = None
         self._eraser: Eraser | None = None
+        self._steadier: Steadier | None = None
         self.hurried = False
         """Set it to save time: most frames then take over the last fill. All that is planned is still erased."""
         self.on_stage: Callable[[str], None] = lambda stage: None
@@ -71,8 +73,7 @@ class Renderer(Generic[FrameT]):
     def delay_for(self, picture: Picture) -> int:
         if self._options.delay is not None:
             return self._options.delay
-        frame_bytes = sum(int(np.prod(plane.shape)) * plane.dtype.itemsize for plane in picture.planes)
-        return min(_LOOK_AHEAD_FRAMES, max(8, _BYTES_FOR_FRAMES // frame_bytes - _ENCODER_FRAMES))
+        return min(_LOOK_AHEAD_FRAMES, max(8, _BYTES_FOR_FRAMES // picture.size - _ENCODER_FRAMES))
 
     def follow(self, plan: Plan) -> None:
         """From now on, for the frames that it holds too."""
@@ -115,6 +116,8 @@ class Renderer(Generic[FrameT]):
         if self._options.clean:
             options, residue = self._options, self.residue if self._checks else None
             self._eraser = Eraser(self._backend, self.kernels, picture, options.erase, options.effort, residue)
+            if options.stabilize:
+                self._steadier = Steadier(self.kernels, picture, options.stabilize, options.erase, self._delay)
         if self._letterer:
             self._letterer.begin()
 
@@ -131,6 +134,8 @@ class Renderer(Generic[FrameT]):
             slot = replace(slot, frame=WatchedFrame(frame, self.kernels))
         if self._eraser:
             self._eraser.erase(slot, ahead, (*plan.keep, *self._options.wishes.keep), self.hurried, self.on_stage)
+        if self._steadier:
+            self._steadier.steady(slot, ahead)
         if self._letterer:
             self._letterer.press(slot.frame)
         self.last_holes.append(self._eraser.holes.later_mask() if self._eraser else None)

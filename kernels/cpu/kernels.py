@@ -17,6 +17,7 @@ class CpuKernels:
     pack = staticmethod(planes.pack)
     composite = staticmethod(planes.composite)
     overlay = staticmethod(planes.overlay)
+    warp = staticmethod(planes.warp)
     unshade = staticmethod(planes.unshade)
     from_rgb = staticmethod(colour.from_rgb)
     to_rgb = staticmethod(colour.to_rgb)

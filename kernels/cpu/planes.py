@@ -5,6 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
+from ..interface import MESH_STEP
 from ..picture import Box, Picture
 
 _PHASES = ((0, 0), (0, 1), (1, 0), (1, 1))
@@ -73,3 +74,15 @@ def overlay(plane: np.ndarray, clearness: np.ndarray, paint: np.ndarray, peak: i
 def unshade(plane: np.ndarray, slope: float, offset: float, peak: int, step: int) -> None:
     levels = (plane * np.float32(slope) + np.float32(offset)).clip(0, peak)
     plane[...] = np.rint(levels / np.float32(step)) * step
+
+
+def warp(source: np.ndarray, mesh: np.ndarray, out: np.ndarray, feather: float, peak: int, step: int) -> None:
+    inside = np.s_[MESH_STEP : MESH_STEP + out.shape[0], MESH_STEP : MESH_STEP + out.shape[1]]
+    across, down = (cv2.resize(nodes, None, fx=MESH_STEP, fy=MESH_STEP)[inside] for nodes in mesh)
+    moved = cv2.remap(source, across, down, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+    if feather:
+        rows, columns = source.shape
+        depth = np.minimum(np.minimum(across, columns - 1 - across), np.minimum(down, rows - 1 - down))
+        share = ((depth + 1) / np.float32(feather)).clip(0, 1)
+        moved = np.rint(out + share * (moved.astype(np.float32) - out)).astype(out.dtype)
+    out[...] = moved if out.dtype == np.uint8 else np.minimum(moved, peak) // step * step

@@ -1,0 +1,1 @@
+"""Taking out the shake of the camera, with no crop."""
