@@ -5,11 +5,11 @@ Motion is measured here by tracking corners, so that the stabiliser is not judge
 
 from __future__ import annotations
 
+import shutil
 import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +18,7 @@ import av
 import cv2
 import numpy as np
 
-from unburn.errors import UnburnError
+from unburn.errors import UnburnError, UsageError
 from unburn.media.source import Source
 from unburn.media.upright import upright_frames
 
@@ -46,6 +46,8 @@ class Scores(NamedTuple):
 
 def compare(clip: Path, scratch: Path, device: str, shakes: bool) -> dict[str, Scores]:
     """If it `shakes`, the clip is a steady one."""
+    if not shutil.which("ffmpeg"):
+        raise UsageError("This benchmark's baseline is the ffmpeg program with vidstab, which is not installed")
     video, poses = (scratch / "shaken.mp4", shake(clip, scratch / "shaken.mp4")) if shakes else (clip, [])
     ffmpeg = ["ffmpeg", "-nostdin", "-v", "error", "-y", "-i", video.resolve(), "-an"]
     ours = [sys.executable, "-m", "unburn", "run", video.resolve(), "--stabilize", "--no-subtitles", "--device", device]
@@ -137,8 +139,8 @@ def _papers_measures(video: Path, result: Path) -> tuple[float, float, float]:
 
 
 def _lumas(path: Path) -> Iterator[np.ndarray]:
-    with Source(path) as source, closing(upright_frames(source)) as frames:
-        yield from (np.ascontiguousarray(frame.picture.y) for frame in frames)
+    with Source(path) as source:
+        yield from (np.ascontiguousarray(frame.picture.y) for frame in upright_frames(source))
 
 
 def _warped(plane: np.ndarray, to_plane: np.ndarray, size: np.ndarray) -> np.ndarray:

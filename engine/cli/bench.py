@@ -18,6 +18,7 @@ from .options import Device, Effort, Models, Precision, engine_loader, picture_s
 from .quality import quality
 from .readers import readers
 from .selection import selection
+from .stabilize import stabilize
 
 if TYPE_CHECKING:
     from unburn.bench.speed import Speed
@@ -32,6 +33,7 @@ bench.command()(quality)
 bench.command()(baseline)
 bench.command()(readers)
 bench.command()(selection)
+bench.command()(stabilize)
 
 
 @bench.callback(invoke_without_command=True)

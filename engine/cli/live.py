@@ -22,6 +22,7 @@ from .options import (
     Reader,
     Regions,
     Remove,
+    Stabilize,
     engine_loader,
 )
 
@@ -72,6 +73,7 @@ def live(
     effort: Annotated[
         str | None, typer.Option(metavar="fast|standard|best", help="Default: fast, or standard with a --delay.")
     ] = None,
+    stabilize: Stabilize = 0,
     max_latency: Annotated[
         float, typer.Option(metavar="SECONDS", help="Drop frames that are later than this; inf keeps them all.")
     ] = 1.0,
@@ -115,6 +117,7 @@ def live(
         erase=erase or (),
         delay=delay,
         effort=cast("Effort | None", effort),
+        stabilize=stabilize,
         max_latency=max_latency,
         codec=cast("LiveCodec", codec),
         bitrate=bitrate,

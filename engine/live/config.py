@@ -29,6 +29,7 @@ _OPTION_KEYS: dict[str, tuple[tuple[type, ...], str]] = {
     **dict.fromkeys(("effort", "codec", "preset"), _TEXT),
     **dict.fromkeys(("remove", "regions", "keep", "erase", "languages"), _AREAS),
     "delay": _WHOLE,
+    "stabilize": ((bool, int, float), "true, false or a number"),
     "bitrate": ((int, str), 'a whole number, or text such as "6M"'),
     "source_options": ((dict,), "a table"),
 }

@@ -44,6 +44,8 @@ class LiveOptions:
     """Frames of look-ahead."""
     effort: Effort | None = None
     """Default: `fast`, or `standard` with a `delay`."""
+    stabilize: bool | float = False
+    """Or its strength. It needs a `delay`."""
     max_latency: float = 1.0
     """Frames later than this are dropped; `math.inf` keeps them all."""
     codec: LiveCodec = "h264"

@@ -70,10 +70,16 @@ class LiveStream:
         refuse_urls(options.erase)
         self.source, self.sink = source_address(source, options.listen), sink_address(sink)
         self.subtitles = None if subtitles is None else Path(subtitles).absolute()
-        reads = options.read and bool(subtitles or on_cue or self.sink.kind == "hls")
+        # Lines are read even if no one takes the cues: their words tell a notice from speech.
         self._work = replace(
             stream_options(
-                options.regions, options.erase, options.keep, options.remove, read=reads, languages=options.languages
+                options.regions,
+                options.erase,
+                options.keep,
+                options.remove,
+                read=options.read,
+                languages=options.languages,
+                stabilize=options.stabilize,
             ),
             delay=options.delay,
             effort=effort_for(options.effort, options.delay),

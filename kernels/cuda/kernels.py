@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from ..interface import CELL, MATCH_SUMS
+from ..interface import CELL, MATCH_SUMS, MESH_STEP
 from ..picture import Box, Picture
 from .array import DeviceArray, expect_shape
 from .program import TILE
@@ -103,6 +103,12 @@ class CudaKernels(Queue):
         expect_shape(clearness, plane.shape)
         expect_shape(paint, plane.shape)
         self.launch("overlay", plane.shape, plane, clearness, paint, 1 / (256**plane.dtype.itemsize - 1), peak, step)
+
+    def warp(
+        self, source: DeviceArray, mesh: DeviceArray, out: DeviceArray, feather: float, peak: int, step: int
+    ) -> None:
+        expect_shape(mesh, tuple(-(-side // MESH_STEP) + 2 for side in out.shape), planes=2)
+        self.launch("warp", out.shape, source, mesh, out, feather, peak, step)
 
     def restore_step(self, rows: int, columns: int) -> CudaRestoreStep:
         return CudaRestoreStep(self, rows, columns)

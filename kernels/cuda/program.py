@@ -21,6 +21,7 @@ CHUNK = 16
 _FILES = (
     "common.cuh",
     "planes.cu",
+    "warp.cu",
     "colour.cu",
     "masks.cu",
     "squares.cuh",

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from unburn.kernels.cuda import CudaKernels, open_gpu, program
-from unburn.kernels.interface import CELL, MATCH_SUMS, Kernels
+from unburn.kernels.interface import CELL, MATCH_SUMS, MESH_STEP, Kernels
 from unburn.kernels.picture import Box, Picture
 
 FORMATS = ["yuv420", "nv12", "p010", "yuv422p10", "yuv444"]
@@ -110,6 +110,21 @@ def test_overlay(agree, form, peak, step):
     (mixed,) = agree(scene, within=step, on_average=0.01 * step)
     assert mixed.max() == peak
     assert not (mixed % step).any()
+
+
+@pytest.mark.parametrize(("name", "feather", "turns"), [("yuv420", 0, 0), ("nv12", 4, 1), ("p010", 2, 0)])
+def test_warp(agree, name, feather, turns):
+    def scene(kernels, put):
+        source, out = picture_in(put, name, turns=turns), picture_in(put, name, turns=turns)
+        for plane, target in ((source.y, out.y[3:, :-2]), (source.u, out.v)):
+            nodes = (np.indices([-(-side // MESH_STEP) + 2 for side in target.shape])[::-1] - 0.5) * MESH_STEP
+            mesh = put((1.125 * nodes - 3.25 + nodes[::-1] / 16).astype(np.float32))
+            kernels.warp(plane, mesh, target, feather, source.peak, 1 << source.shift)
+        return out.planes
+
+    # OpenCV 4 rounds a position to a 32nd of a pixel.
+    step = 256 if name == "p010" else 1
+    agree(scene, within=8 * step, on_average=step)
 
 
 def test_accumulate_threshold_and_unshade(agree):

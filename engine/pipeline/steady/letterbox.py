@@ -15,13 +15,13 @@ _THINNEST = 4
 
 def active_area(kernels: Kernels, frames: Iterable[tuple[Picture, Sequence[Box]]]) -> Box | None:
     """Each frame comes with the places of its text, which may stand in a bar. `None` if all of them are black."""
-    lit = False
+    lit = np.zeros((1, 1), bool)
     for picture, texts in frames:
         own = kernels.download(picture.y) > _BLACK / picture.gain
         for text in texts:
             own[(text & picture.box).slices] = False
         lit = own | lit
-    if not np.any(lit):
+    if not lit.any():
         return None
     return picture.box.grown(-_bar(np.mean(lit, 0)), -_bar(np.mean(lit, 1)))
 

@@ -16,11 +16,11 @@ from unburn.kernels.picture import Box, Picture
 from .camera import Units
 from .motion import Motion
 
-_FEATHER = 4
+_FEATHER = 2
 """In pixels: over so many, a nearer frame gives way to a farther one."""
 _EDGE_POINTS = 33
 _MOST_FOR_A_SIDE = 8
-_LEAST_GAIN = 2
+_LEAST_GAIN = 1
 _BAND = 0.04
 """How far inside a bare strip two frames are compared."""
 _SAMPLES = 5
@@ -91,7 +91,9 @@ def _sampled(view: View, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Its thumbnail at each of these points of the steadied picture, and whether that lies within it."""
     units, size = Units(view.picture.box), np.array(view.thumbnail.shape[::-1])
     places = ((units.positions(view.motion(points)) + 0.5) * size / units.size - 0.5).astype(np.float32)
-    levels = cv2.remap(view.thumbnail, places[None, :, 0], places[None, :, 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    levels = cv2.remap(
+        view.thumbnail, places[None, :, 0], places[None, :, 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+    )
     return levels[0], ((places >= 0) & (places <= size - 1)).all(1)
 
 
