@@ -78,7 +78,7 @@ class Decoding:
         self._skipping = False
         self._last_picture = 0.0
         self._awaited: dict[int | None, float] = {}
-        with self._codecs.decoder(connection) as decoder:
+        with self._codecs.decoder(connection, live=True) as decoder:
             for item in items:
                 if isinstance(item, Ended):
                     break

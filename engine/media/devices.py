@@ -35,12 +35,13 @@ class Codecs:
         self._cuda = backend.device.startswith("cuda")
         self._orin = self._cuda and is_orin(cast(CudaKernels, backend.kernels).gpu)
 
-    def decoder(self, source: Input) -> closing[Decoder]:
+    def decoder(self, source: Input, live: bool = False) -> closing[Decoder]:
+        """If `live`, hardware holds no picture back that it need not, at some cost in throughput."""
         if self._cuda:
             from . import gstreamer, nvidia
 
             open_decoder = gstreamer.open_decoder if self._orin else nvidia.open_decoder
-            return closing(open_decoder(source.stream, source.video, self._kernels.fork()))
+            return closing(open_decoder(source.stream, source.video, self._kernels.fork(), live))
         return closing(SoftwareDecoder(source.stream, source.video))
 
     def encoder(self, video: VideoFormat, settings: EncoderSettings) -> closing[Encoder]:

@@ -55,7 +55,7 @@ def write_board(root, monkeypatch, model="NVIDIA Jetson Orin NX Engineering Refe
     monkeypatch.setattr("unburn.jetson.ROOT", root)
 
 
-def software_decoding(codec):
+def software_decoding(codec, prompt=False):
     return f"avdec_{elements.MEDIA_TYPES[codec]} max-threads=1 ! videoconvert"
 
 

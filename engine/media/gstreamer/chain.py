@@ -5,8 +5,8 @@ from __future__ import annotations
 import time
 from typing import Any, NamedTuple
 
-from ..nvidia.library import Unavailable
-from .library import divert_banners, gstreamer
+from ..nvidia.library import Unavailable, divert_banners
+from .library import gstreamer
 
 _PATIENCE_SECONDS = 0.02
 """How long a buffer is awaited before the elements are taken to be holding it back."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import cast
 
 import av
@@ -12,7 +13,7 @@ from unburn.kernels.cuda import CudaKernels, Gpu
 from unburn.kernels.interface import Kernels
 
 from ..codec import Decoder, VideoFormat
-from ..nvidia.decoder import DeviceDecoder, Route
+from ..nvidia.decoder import DeviceDecoder, Route, is_in_order
 from ..nvidia.library import Unavailable
 from ..nvidia.surfaces import DeviceSurface, Layout, SurfacePool
 from ..pixels import view
@@ -24,27 +25,28 @@ _FIRST_STAMP = 1 << 32
 """Leaves room for pictures that show before the keyframe, in any time base."""
 
 
-def open_decoder(stream: VideoStream, video: VideoFormat, kernels: Kernels) -> Decoder:
+def open_decoder(stream: VideoStream, video: VideoFormat, kernels: Kernels, live: bool = False) -> Decoder:
     queue = MappedKernels(cast(CudaKernels, kernels).gpu)
-    return DeviceDecoder(stream, video, queue, Route("nvv4l2", _check, V4l2Session))
+    start = partial(V4l2Session, prompt=live and is_in_order(stream))
+    return DeviceDecoder(stream, video, queue, Route("nvv4l2", _check, start))
 
 
 def _check(gpu: Gpu, codec: str, form: Layout) -> None:
     check_supported(codec, form)
 
 
-def decoding_chain(codec: str, form: Layout) -> Chain:
+def decoding_chain(codec: str, form: Layout, prompt: bool = False) -> Chain:
     check_supported(codec, form)
     parser = f"{elements.MEDIA_TYPES[codec]}parse"
-    return Chain(elements.coded_caps(codec), f"{parser} ! {elements.decoding(codec)}", raw_caps(form))
+    return Chain(elements.coded_caps(codec), f"{parser} ! {elements.decoding(codec, prompt)}", raw_caps(form))
 
 
 class V4l2Session:
     """One codec and size. Its first picture is compared with FFmpeg's, since NVIDIA's converter may rescale levels."""
 
-    def __init__(self, kernels: CudaKernels, pool: SurfacePool, codec: str, form: Layout) -> None:
+    def __init__(self, kernels: CudaKernels, pool: SurfacePool, codec: str, form: Layout, prompt: bool = False) -> None:
         self.layout, self._kernels, self._pool, self._codec = form, kernels, pool, codec
-        self._chain = decoding_chain(codec, form)
+        self._chain = decoding_chain(codec, form, prompt)
         self._offset: int | None = None
         self._keyframe: av.Packet | None = None
 

@@ -18,9 +18,9 @@ def coded_caps(codec: str) -> str:
     return f"video/x-{MEDIA_TYPES[codec]},stream-format=byte-stream,alignment=au"
 
 
-def decoding(codec: str) -> str:
-    """From a parsed stream to raw pictures in system memory."""
-    return "nvv4l2decoder ! nvvidconv"
+def decoding(codec: str, prompt: bool = False) -> str:
+    """From a parsed stream to raw pictures in system memory. `prompt` suits only a stream without B-frames."""
+    return f"nvv4l2decoder{' disable-dpb=true' * prompt} ! nvvidconv"
 
 
 def encoding(settings: EncoderSettings, rate: Fraction) -> str:

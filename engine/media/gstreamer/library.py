@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 from functools import cache
 from importlib import import_module
 from types import SimpleNamespace
@@ -22,12 +21,3 @@ def gstreamer() -> SimpleNamespace:
         raise Unavailable(f"GStreamer's Python bindings do not load: {error}") from error
     modules.Gst.init([])
     return modules
-
-
-def divert_banners() -> None:
-    """NVIDIA's codec libraries print to C's `stdout`, which would land in piped video or JSON.
-
-    Python and FFmpeg write to the descriptor itself, so they are not affected.
-    """
-    libc = ctypes.CDLL(None)
-    ctypes.c_void_p.in_dll(libc, "stdout").value = ctypes.c_void_p.in_dll(libc, "stderr").value

@@ -83,6 +83,21 @@ def test_decoding_is_exact(orin, tmp_path, name, options, decoder):
     assert decoder_of_exact_copy(clips.make(tmp_path / name, options)) == decoder
 
 
+@pytest.mark.parametrize(("live", "b_frames", "prompt"), [(True, 0, True), (True, 2, False), (False, 0, False)])
+def test_only_a_live_stream_without_b_frames_skips_the_picture_buffer(
+    orin, tmp_path, monkeypatch, live, b_frames, prompt
+):
+    asked = []
+    monkeypatch.setattr(elements, "decoding", lambda *job: asked.append(job) or software_decoding(*job))
+    path = clips.make(tmp_path / "a.ts", f"{X264} -bf {b_frames}")
+    with (
+        Source(path) as source,
+        closing(open_decoder(source.stream, source.video, CudaKernels(open_gpu()), live)) as one,
+    ):
+        assert list(surfaces_of(source, one))
+    assert asked == [("h264", prompt)]
+
+
 def test_a_change_of_size_gets_a_new_session(orin, tmp_path):
     second = clips.make(
         tmp_path / "b.ts", f"{X264} -output_ts_offset 1 -mpegts_flags initial_discontinuity", size="162x120"
@@ -183,7 +198,7 @@ def test_a_stall_is_an_error_and_not_a_hang(monkeypatch):
 def test_what_c_libraries_print_stays_out_of_standard_output():
     need_gstreamer()
     program = (
-        "import ctypes; from unburn.media.gstreamer.library import divert_banners; divert_banners();"
+        "import ctypes; from unburn.media.nvidia.library import divert_banners; divert_banners();"
         "ctypes.CDLL(None).puts(b'banner'); print('video')"
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
