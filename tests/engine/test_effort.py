@@ -5,9 +5,9 @@ from support import clips
 
 import unburn
 from unburn.cli import main
-from unburn.cluster.store import request_key
 from unburn.jobs.options import RunOptions
 from unburn.jobs.paths import list_jobs
+from unburn.jobs.receipts import request_key
 from unburn.live.config import read_streams
 from unburn.pipeline.options import stream_options
 

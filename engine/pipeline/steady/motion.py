@@ -57,9 +57,9 @@ class Motion(NamedTuple):
 
 def bumps(points: np.ndarray) -> np.ndarray:
     """(count, knots)."""
-    across, down = (np.exp(-0.5 * ((points[:, k, None] - _KNOTS[:5, 0]) / _KNOT_REACH) ** 2) for k in range(2))
-    weights = (down[:, :, None] * across[:, None]).reshape(len(points), -1)
-    return weights / (weights.sum(1, keepdims=True) + 1e-12)
+    weights = np.exp(-0.5 * ((points.T[..., None] - _KNOTS[:5, 0]) / _KNOT_REACH) ** 2) + 1e-12
+    across, down = weights / (weights @ np.ones((5, 1)))
+    return np.einsum("ni,nj->nij", down, across).reshape(len(points), -1)
 
 
 class MotionFitter:

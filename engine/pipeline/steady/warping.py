@@ -49,29 +49,29 @@ def draw(kernels: Kernels, own: View, others: Sequence[View], out: Picture) -> N
     motions = Motion.stacked(view.motion for view in (own, *others))
     places = units.positions(motions(units.points(edges.reshape(-1, 2)))).reshape(-1, *edges.shape)
     for side, edge in enumerate(edges):
-        if patches := list(_patches(own, others, edge, _INWARDS[side], places[:, side])):
+        if patches := list(_patches(own, others, motions, edge, _INWARDS[side], places[:, side])):
             for view, area in (*reversed(patches), (own, reduce(or_, (area for _, area in patches)))):
                 _warp(kernels, view, out, area, _FEATHER)
 
 
 def _patches(
-    own: View, others: Sequence[View], edge: np.ndarray, inwards: np.ndarray, places: np.ndarray
+    own: View, others: Sequence[View], motions: Motion, edge: np.ndarray, inwards: np.ndarray, places: np.ndarray
 ) -> Iterator[tuple[View, Box]]:
     """The stretches of one side that are bare, each with the nearest frames that show more of it. `places` tells where
     the points of the `edge` lie in each view."""
     units = Units(own.picture.box)
     beyond = np.maximum(-places, places - (units.size - 1))
-    depths, gaps = beyond[0] @ np.abs(inwards), beyond[1:].max(-1)
+    depths, gaps = beyond[0] @ np.abs(inwards), np.maximum(beyond[1:, :, 0], beyond[1:, :, 1])
     left, reach = np.where(depths > 0.5, beyond[0].max(-1), 0), depths.max() + _FEATHER + 2
     if not left.any():
         return
     along = np.linspace(edge[0], edge[-1], _SAMPLES * len(edge))
     across = np.linspace(0, reach + _BAND * units.pixels, _SAMPLES)[:, None] * inwards
-    band = units.points((along[:, None] + across).reshape(-1, 2))
-    (wanted, known), tries = _sampled(own, band), 0
+    bands = motions(units.points((along[:, None] + across).reshape(-1, 2)))
+    (wanted, known), tries = _sampled(own, bands[0]), 0
     # Where something has moved meanwhile, a stretched edge is the lesser fault; but not where the picture is busy.
     allowed = _MOST_MISS + np.abs(np.diff(wanted.reshape(len(edge), -1, _SAMPLES)[..., -3:])).mean((1, 2))
-    for view, own_gaps, place in zip(others, gaps, places[1:], strict=True):
+    for view, own_gaps, place, band in zip(others, gaps, places[1:], bands[1:], strict=True):
         gains = (left > 0) & ((own_gaps <= 0) | (own_gaps < left - _LEAST_GAIN))
         if not gains.any() or any((_around(place[gains]).grown(reach, reach) & text).area for text in view.hidden):
             continue
@@ -88,13 +88,13 @@ def _patches(
 
 
 def _sampled(view: View, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Its thumbnail at each of these points of the steadied picture, and whether that lies within it."""
+    """Its thumbnail at each of the points, and whether that lies within it."""
     units, size = Units(view.picture.box), np.array(view.thumbnail.shape[::-1])
-    places = ((units.positions(view.motion(points)) + 0.5) * size / units.size - 0.5).astype(np.float32)
+    places = ((units.positions(points) + 0.5) * size / units.size - 0.5).astype(np.float32)
     levels = cv2.remap(
         view.thumbnail, places[None, :, 0], places[None, :, 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
     )
-    return levels[0], ((places >= 0) & (places <= size - 1)).all(1)
+    return levels[0], np.logical_and(*((places >= 0) & (places <= size - 1)).T)
 
 
 def _around(pixels: np.ndarray) -> Box:
