@@ -195,6 +195,8 @@ def check_request(source: Source, kind: Container | None, options: RunOptions) -
         if start and source.duration and start >= source.duration:
             raise UsageError(f"--start {clock(start)} is past the end of the video, {clock(source.duration)}")
         options.stream.check_areas(Box(0, 0, *(video.width, video.height)[:: -1 if video.quarter_turns % 2 else 1]))
+        if options.stream.stabilize and video.field_order != "progressive":
+            raise UsageError("--stabilize would mix the two fields of this interlaced video; deinterlace it first")
         if kind and options.subtitle_track and not kind.text_codec:
             raise UsageError(f"{kind.name} cannot hold a subtitle track; write .mkv or .mp4")
         if kind:

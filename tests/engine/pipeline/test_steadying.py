@@ -126,3 +126,9 @@ def test_a_gpu_gives_the_cpus_picture(gpu, engine):
 def test_what_cannot_be_steadied_is_refused(capsys, arguments, cause):
     assert main(arguments) == 2
     assert cause in capsys.readouterr().err
+
+
+def test_interlaced_video_is_refused(tmp_path):
+    path = clips.make(tmp_path / "a.mkv", f"{clips.X264} -vf setfield=tff -flags +ildct+ilme")
+    with pytest.raises(unburn.UsageError, match="deinterlace"):
+        unburn.run(path, stabilize=True)
