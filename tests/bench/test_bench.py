@@ -38,6 +38,14 @@ def test_json_names_the_machine_and_the_codecs(gpu):
     assert set(figures["per_frame_ms"]) == {"frames", "mean", "p50", "p95", "max"}
 
 
+def test_the_hosts_share_is_measured_on_a_gpu_only(gpu, monkeypatch):
+    monkeypatch.setattr("unburn.bench.host._WARM_UP_FRAMES", 3)
+    figures = json.loads(bench("host", "--size", "384x216", "--frames", 3, "--json"))
+    assert figures["frames"] == 3 and 0 < figures["median_ms"] <= figures["p99_ms"] and figures["median_reads"] >= 1
+    with pytest.raises(UsageError, match="measured on a GPU"):
+        bench("host", "--device", "cpu")
+
+
 def test_a_video_without_subtitles_gets_no_frame_time(tmp_path):
     with av.open(str(tmp_path / "in.mp4"), "w") as container:
         stream = container.add_stream("libx264", 30, width=160, height=96)
