@@ -19,7 +19,8 @@ from unburn.errors import UnburnError
 
 from .guard import Credentials, Guard
 from .jobs import Jobs
-from .routes import Service, api
+from .routes import api
+from .routes.service import Service
 
 _PAGE = Path(__file__).with_name("page")
 

@@ -12,7 +12,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MOST_OTHER_BYTES = 8_000_000
-_UPLOADS = ("/api/jobs", "/api/text")
+_UPLOADS = re.compile(r"/api/(jobs|jobs/[^/]+/plan|text)")
 # Browsers send a cookie to every port of its host, and another user may listen on one. So the page calls the API
 # under a random path, to which alone its cookie goes.
 _PAGES_PREFIX = re.compile(r"^/via/[0-9a-f]{32}(?=/api/)")
@@ -55,7 +55,7 @@ class Guard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         scope = {**scope, "path": _PAGES_PREFIX.sub("", scope["path"])}
-        is_upload = scope["path"] in _UPLOADS
+        is_upload = _UPLOADS.fullmatch(scope["path"])
         limit, received = self._most_upload_bytes if is_upload else MOST_OTHER_BYTES, 0
         too_large = HTTPException(413, f"the limit for {'an upload' if is_upload else 'this'} is {limit / 1e6:g} MB")
 

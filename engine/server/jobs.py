@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import logging
+import shutil
 import threading
 from collections import deque
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 from starlette.exceptions import HTTPException
@@ -14,10 +16,24 @@ from unburn.api.engine import Engine
 from unburn.errors import UnburnError, UsageError
 
 from .cues import Cues
-from .schema import MOST_CUES, CueChanges, File, Job, Options, Task, TimedText
+from .plans import overlays_in, ruled, save_overlays
+from .schema import (
+    MOST_CUES,
+    CueChanges,
+    File,
+    Job,
+    Lettering,
+    ListedOverlay,
+    Options,
+    PlanState,
+    Ruling,
+    Task,
+    TimedText,
+)
 from .store import Store
 from .tasks import TASKS, Outcome, Work, explained
 
+_MOST_CRASHES = 3
 _log = logging.getLogger(__name__)
 
 
@@ -29,6 +45,12 @@ def busy(reason: str) -> HTTPException:
     return HTTPException(429, f"{reason}; try again later", {"Retry-After": "10"})
 
 
+def plan_of(job: Job, status: int = 404) -> PlanState:
+    if job.plan is None:
+        raise HTTPException(status, "the job has no plan yet; scan or clean it, or put one")
+    return job.plan
+
+
 class Jobs:
     """Safe for any thread. A `Job` is never changed in place, so one that was handed out stays consistent."""
 
@@ -38,16 +60,17 @@ class Jobs:
         self.closing = False
         self._changed = threading.Condition()
         self._jobs = {job.id: job for job in sorted(store.load(), key=lambda job: job.created)}
-        self._waiting = deque(job.id for job in self.all() if job.state == "queued")
         self._to_stop: str | None = None
         for job in self.all():
-            if job.state == "running":  # Not run again unasked: it may be what brought the server down.
-                self._end(job.id, state="failed", error="the server ended abruptly during this job; start it again")
+            if job.state == "running":
+                self._set(job.id, **_after_a_crash(job))
+        begun_first = sorted(self.all(), key=lambda job: not store.work(job).exists())
+        self._waiting = deque(job.id for job in begun_first if job.state == "queued")
         self._worker = threading.Thread(target=self._work, name="unburn-jobs", daemon=True)
         self._worker.start()
 
     def close(self) -> None:
-        """The running job goes back into the queue, which the next server takes up."""
+        """The running job goes back into the queue, and the next server goes on with it."""
         with self._changed:
             self.closing = True
             self._changed.notify_all()
@@ -75,14 +98,16 @@ class Jobs:
                 self._waiting.append(job.id)
                 self._changed.notify_all()
 
-    def start(self, job_id: str, task: Task, options: Options | None = None) -> Job:
+    def start(self, job_id: str, task: Task, **settings: Options | Lettering | None) -> Job:
+        """`settings` are fields of the job; one that is `None` stays as it was."""
         with self._changed:
             job = self.get(job_id)
             if job.is_active:
                 raise HTTPException(409, f"the job is {job.state}; wait for it, or cancel it")
             self.check_room()
-            changes = {"task": task, "state": "queued", "options": options or job.options, "error": None}
-            self.store.save(job := job.model_copy(update=changes | {"progress": None}))
+            changes = {"task": task, "state": "queued", "error": None, "progress": None, "crashes": 0}
+            given = {name: value for name, value in settings.items() if value}
+            self.store.save(job := job.model_copy(update=changes | given))
             self._jobs[job_id] = job
             self._waiting.append(job_id)
             self._changed.notify_all()
@@ -110,7 +135,7 @@ class Jobs:
             if job.is_active and job.task == "clean":
                 raise HTTPException(409, "the job is still reading its cues; wait for it, or cancel it")
             old = self.store.cues(job) or Cues()
-            cues = Cues(found=old.found, edited=sorted(texts, key=lambda cue: cue.start))
+            cues = old.model_copy(update={"edited": sorted(texts, key=lambda cue: cue.start)})
             if cues.texts() != old.texts():
                 self.store.save(self._set(job_id, cue_edits=job.cue_edits + 1))
             self.store.save_cues(job, cues)
@@ -129,6 +154,30 @@ class Jobs:
                 raise UsageError(f"a job can have at most {MOST_CUES} cues")
             return self.edit_cues(job_id, [TimedText(start=start, end=end, text=text) for start, end, text in merged])
 
+    def put_plan(self, job_id: str, state: PlanState, files: list[Path]) -> None:
+        with self._changed:
+            job = self._with_open_plan(job_id)
+            self.store.save(job := job.model_copy(update={"plan": state.model_copy(update={"edits": 1})}))
+            self.store.keep(job, files)
+            self._jobs[job_id] = job
+
+    def change_overlays(self, job_id: str, rulings: list[Ruling], made: datetime | None) -> list[ListedOverlay]:
+        with self._changed:
+            job = self._with_open_plan(job_id)
+            state, folder = plan_of(job), self.store.folder(job)
+            if made and made != state.made:
+                raise HTTPException(409, "the job has another plan by now, so nothing was changed")
+            if (new := ruled(old := overlays_in(folder), rulings)) != old:
+                state = state.model_copy(update={"edits": state.edits + 1, "obeyed": False})
+                self.store.save(self._set(job_id, plan=state))
+                save_overlays(folder, new)
+            return new
+
+    def _with_open_plan(self, job_id: str) -> Job:
+        if (job := self.get(job_id)).is_active and job.task in ("clean", "scan"):
+            raise HTTPException(409, "the job is at work on its plan; wait for it, or cancel it")
+        return job
+
     def _set(self, job_id: str, **changes: object) -> Job:
         with self._changed:
             job = self._jobs[job_id] = self._jobs[job_id].model_copy(update=changes)
@@ -137,6 +186,8 @@ class Jobs:
     def _end(self, job_id: str, **changes: object) -> None:
         with self._changed:
             job = self._set(job_id, **{"progress": None, **changes})
+            if not job.is_active:
+                shutil.rmtree(self.store.work(job), ignore_errors=True)
             with suppress(OSError):  # On a full disk the outcome is still known for as long as this server runs.
                 self.store.save(job)
             self._changed.notify_all()
@@ -159,7 +210,8 @@ class Jobs:
 
         try:
             self.store.save(job)
-            with self.store.scratch() as folder, explained(job.name, self.store.file(job, "input"), folder):
+            (folder := self.store.work(job)).mkdir(exist_ok=True)
+            with explained(job.name, self.store.file(job, "input"), folder):
                 outcome = TASKS[job.task](Work(job, self.store, self.engine, self._font, folder, progress))
                 self._publish(job, outcome)
         except _JobStopped:
@@ -180,6 +232,15 @@ class Jobs:
             self.store.save_cues(job, outcome.cues)
         for role, path in outcome.files.items():
             path.replace(self.store.file(new, role))
+        self.store.keep(job, outcome.records)
         self._set(job.id, files=files, **outcome.changes)
         for path in {self.store.file(job, role) for role in job.files} - {self.store.file(new, role) for role in files}:
             path.unlink(missing_ok=True)
+
+
+def _after_a_crash(job: Job) -> dict[str, object]:
+    if (crashes := job.crashes + 1) < _MOST_CRASHES:
+        return {"state": "queued", "crashes": crashes}
+    # It may be what brings the server down.
+    error = f"the server ended abruptly {crashes} times during this job; start it again to go on"
+    return {"state": "failed", "crashes": crashes, "error": error}

@@ -10,11 +10,12 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from unburn.media.codec import Codec, Preset
 from unburn.pipeline.erase.interface import Effort
+from unburn.pipeline.plan.overlays import Kind, Verdict
 
 MOST_CUES = 50_000
 
 State = Literal["uploaded", "queued", "running", "done", "failed", "cancelled"]
-Task = Literal["clean", "replace", "playable"]
+Task = Literal["clean", "scan", "replace", "playable"]
 Role = Literal["input", "clean", "replaced", "input-playable", "clean-playable", "replaced-playable"]
 SubtitleFormat = Literal["srt", "vtt", "ass", "json", "txt"]
 Rectangle = Annotated[str, Field(max_length=80, examples=["0,80%,100%,20%"])]
@@ -40,6 +41,10 @@ class Selection(BaseModel):
 class Options(Selection):
     """As those of `unburn run`."""
 
+    plan: bool = Field(
+        default=False,
+        description="Obey the job's plan, in place of an analysis by `remove` and `region`. Edits to the cues stay.",
+    )
     video: bool = Field(default=True, description="Whether to make the clean video or image.")
     subtitles: bool = Field(default=True, description="Whether to read the subtitles.")
     languages: list[Annotated[str, Field(max_length=64)]] = Field(
@@ -50,7 +55,7 @@ class Options(Selection):
         description="`fast` restores from earlier frames only, `standard` from the whole shot; `best` takes several "
         "times as long.",
     )
-    container: Literal["mp4", "mkv", "mov", "webm", "ts"] | None = Field(
+    container: Literal["mp4", "mkv", "mov", "mxf", "webm", "ts"] | None = Field(
         default=None, description="Default: the input's."
     )
     codec: Codec | None = None
@@ -63,6 +68,14 @@ class Options(Selection):
 class Submission(Options):
     name: str = Field(min_length=1, max_length=255, description="The file's name. Downloads are named after it.")
     start: bool = Field(default=True, description="If false, only keep the file, to preview it and start it later.")
+
+
+class Lettering(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    style: list[Annotated[str, Field(max_length=400, examples=["colour=yellow,size=5%"])]] = Field(
+        default=[], max_length=16, description="As `--style`. Default: the look of the old subtitles."
+    )
 
 
 class Media(BaseModel):
@@ -88,7 +101,19 @@ class Summary(BaseModel):
     seconds: float
     fps: float
     device: str
+    codec: str | None = None
+    quality: float | None = Field(default=None, description="The CRF or CQ number, where the codec has one.")
+    fidelity: float | None = Field(default=None, description="Luma PSNR in dB, where trials chose the quality.")
     finished: datetime
+
+
+class PlanState(BaseModel):
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
+    made: datetime
+    doubtful: int = Field(description="How many overlays are.")
+    edits: int = Field(default=0, description="How often it was changed. One that was put starts at 1.")
+    obeyed: bool = Field(default=False, description="Whether the last finished cleaning went by it as it is now.")
 
 
 class Job(BaseModel):
@@ -99,7 +124,7 @@ class Job(BaseModel):
     created: datetime
     media: Media
     files: dict[Role, File] = Field(description="Those that can be fetched.")
-    options: Options = Field(default=Options(), description="Of the last cleaning that was asked for.")
+    options: Options = Field(default=Options(), description="Of the last cleaning or scan that was asked for.")
     task: Task = Field(
         default="clean", description="The last one asked for. `state`, `progress` and `error` are about it."
     )
@@ -111,6 +136,9 @@ class Job(BaseModel):
     cleaned_with: Options | None = Field(default=None, description="Of that cleaning. Replacing uses them too.")
     cue_edits: int = Field(default=0, description="How often the cues were changed.")
     burned_edits: int = Field(default=0, description="What `cue_edits` was when `replaced` was made.")
+    plan: PlanState | None = Field(default=None, description="From the last analysis that finished, or as it was put.")
+    lettering: Lettering = Field(default=Lettering(), description="Of the last replacing that was asked for.")
+    crashes: int = Field(default=0, description="How often the server ended abruptly during the task.")
 
     @model_validator(mode="after")
     def _with_defaults(self) -> Job:
@@ -142,6 +170,48 @@ class CueChanges(BaseModel):
 
     remove: list[TimedText] = Field(default=[], description="Those that the job does not have are passed over.")
     add: list[TimedText] = Field(default=[], description="Those that the job has already are passed over.")
+
+
+class Doubt(BaseModel):
+    """A cue as it was found, which is worth checking."""
+
+    start: float
+    end: float
+    text: str
+    confidence: float = Field(description="The chance that all of its text is right; 0 if a line was not read.")
+    pictures: list[int] = Field(description="The numbers, under `unread`, of the pictures of what was not read.")
+
+
+class Place(BaseModel):
+    """In percent of the picture as it is shown."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+class ListedOverlay(BaseModel):
+    """As in the plan, without its lines and masks."""
+
+    id: int
+    verdict: Verdict
+    kind: Kind
+    start: float
+    end: float
+    clearest: float = Field(description="A time at which it shows well, in its `place`.")
+    text: str
+    reason: str
+    doubtful: bool
+    place: Place
+
+
+class Ruling(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    id: int
+    verdict: Verdict | None = None
+    kind: Kind | None = Field(default=None, description="An erased `subtitle` becomes a cue.")
 
 
 class PreviewFrame(BaseModel):

@@ -1,4 +1,4 @@
-"""Jobs on disk: a folder each, with `job.json`, `cues.json` and the media files. No path comes from a client."""
+"""Jobs on disk: a folder each, with `job.json`, the cues, the plan and the media. No path comes from a client."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import json
 import logging
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
@@ -86,24 +86,38 @@ class Store:
         scratch.rename(self._jobs / job.id)
 
     def save(self, job: Job) -> None:
-        _write(job, self._jobs / job.id)
+        _write(job, self.folder(job))
+
+    def folder(self, job: Job) -> Path:
+        return self._jobs / job.id
+
+    def work(self, job: Job) -> Path:
+        """Where its task writes. This outlasts the server, so that the next goes on from what is there."""
+        return self.folder(job) / "work"
+
+    def keep(self, job: Job, paths: Iterable[Path]) -> None:
+        """Moves files and folders into the job's, in place of any of their names."""
+        for path in paths:
+            if path.is_dir():
+                shutil.rmtree(self.folder(job) / path.name, ignore_errors=True)
+            path.replace(self.folder(job) / path.name)
 
     def delete(self, job: Job) -> None:
         with self.scratch() as folder:
-            if (self._jobs / job.id).exists():
-                (self._jobs / job.id).rename(folder / job.id)
+            if self.folder(job).exists():
+                self.folder(job).rename(folder / job.id)
 
     def file(self, job: Job, role: Role) -> Path:
-        return self._jobs / job.id / (role + job.files[role].extension)
+        return self.folder(job) / (role + job.files[role].extension)
 
     def cues(self, job: Job) -> Cues | None:
         try:
-            return Cues.model_validate_json((self._jobs / job.id / "cues.json").read_bytes())
+            return Cues.model_validate_json((self.folder(job) / "cues.json").read_bytes())
         except FileNotFoundError:
             return None
 
     def save_cues(self, job: Job, cues: Cues) -> None:
-        write_whole(self._jobs / job.id / "cues.json", cues.model_dump_json().encode())
+        write_whole(self.folder(job) / "cues.json", cues.model_dump_json().encode())
 
 
 def _write(job: Job, folder: Path) -> None:

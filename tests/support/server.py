@@ -32,9 +32,11 @@ class Answer(NamedTuple):
 
 
 class Client:
+    description = None
+
     def __init__(self, url, token):
         self.url, self.link, self._headers = url, f"{url}/#token={token}", {"Authorization": f"Bearer {token}"}
-        self.description = self.send("GET", "/openapi.json").json
+        Client.description = self.description or self.send("GET", "/openapi.json").json
 
     def send(self, method, target, body=None, headers=None):
         """A header whose value is `None` is left out."""
@@ -84,8 +86,8 @@ def server(engine, folder, token=None, queue=4, most_bytes=1_000_000, port=0):
         yield Client(access.url, access.token)
 
 
-def hold_jobs(monkeypatch):
-    """Jobs stay at their first frame, and can be cancelled there, until the event is set."""
+def hold_jobs(monkeypatch, beyond=0):
+    """Jobs stay at their first frame `beyond` that fraction, and can be cancelled there, until the event is set."""
     from unburn.server import tasks
 
     go_on, run = threading.Event(), tasks.run
@@ -93,13 +95,46 @@ def hold_jobs(monkeypatch):
     def held_run(*arguments, progress, **options):
         def held(now):
             progress(now)
-            while not go_on.wait(0.02):
+            while now.fraction > beyond and not go_on.wait(0.02):
                 progress(now)
 
         return run(*arguments, progress=held, **options)
 
     monkeypatch.setattr(tasks, "run", held_run)
     return go_on
+
+
+@contextmanager
+def full_disk(room):
+    """No file of this process can grow beyond `room` bytes."""
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def put_plan(api, job, video, overlays):
+    """Each overlay has its start, its end, its text and any other fields."""
+    from unburn.media.source import fingerprint
+
+    size = {side: api("GET", job).json["media"][side] for side in ("width", "height")}
+    box = {"x": size["width"] // 4, "y": size["height"] - 32, "width": size["width"] // 2, "height": 16}
+    plan = {"version": 1, "video": {"name": video.name, "fingerprint": fingerprint(video), **size}, "shots": []}
+    plan["overlays"] = [
+        {"verdict": "erase", "kind": "subtitle", "start": start, "end": end, "picture": size, **fields}
+        | {"lines": [{"text": text, "box": box, "confidence": fields.get("confidence", 1)}]}
+        for start, end, text, fields in overlays
+    ]
+    api("PUT", f"{job}/plan", plan)
+
+
+def forbid_analysis(monkeypatch):
+    from unburn.pipeline.analyse.analyser import Analyser
+
+    monkeypatch.setattr(Analyser, "take", lambda *_: 1 / 0)
 
 
 def film(path):

@@ -1,19 +1,19 @@
 // What will be erased, and the areas with which a user corrects it. An area's sides are in percent.
 
-import { $, call, chosen, clock, fromTemplate, isActive, isOutage, jobUrl, say } from "./common.js";
+import { $, call, chosen, clock, fromTemplate, isLocked, isOutage, jobUrl, placed, say } from "./common.js";
 import { on } from "./problems.js";
 
 const KINDS = { region: "Look only here", erase: "Always erase" };
 const SIDES = ["x", "y", "width", "height"];
 const within = (value, least, most) => Math.round(Math.min(most, Math.max(least, value)) * 10) / 10;
 
-const isLocked = (one) => isActive(one) && one.task === "clean";
 // Areas that no cleaning was started with are a draft, which holds until the job gets other options.
 const draftName = (one) => `areas of ${one.id}`;
 const basis = (one) => JSON.stringify([one.id, one.options, isLocked(one)]);
 
 let job = null;
 let areas = [];
+let isDrawnOn = false;
 let frames = [];
 let shown = 0;
 let looking = false;
@@ -23,8 +23,8 @@ export function open(next) {
   const previous = job;
   job = next;
   if (previous && basis(previous) === basis(job)) return unanswered && look();
-  const draft = JSON.parse(localStorage.getItem(draftName(job)));
-  const given = draft?.basis === basis(job) ? draft : job.options;
+  const given = stored(job);
+  isDrawnOn = false;
   areas = Object.keys(KINDS).flatMap((kind) => given[kind].map((text) => parsed(kind, text)));
   $("how").hidden = $("tool").disabled = $("add-area").disabled = $("canvas").ariaDisabled = isLocked(job);
   $("locked").hidden = !isLocked(job);
@@ -39,7 +39,16 @@ export function forget(one) {
   localStorage.removeItem(draftName(one));
 }
 
-export function options() {
+function stored(one) {
+  const draft = JSON.parse(localStorage.getItem(draftName(one)));
+  const { region, erase } = draft?.basis === basis(one) ? draft : one.options;
+  return { region, erase };
+}
+
+/** The areas of any job, as they were last drawn. */
+export const options = (one) => (isDrawnOn && basis(one) === basis(job) ? drawn() : stored(one));
+
+function drawn() {
   const text = (area) => SIDES.map((side) => `${area[side]}%`).join(",") + (area.when ? `@${area.when}` : "");
   const ofKind = (kind) => areas.filter((area) => area.kind === kind).map(text);
   return { region: ofKind("region"), erase: ofKind("erase") };
@@ -55,7 +64,7 @@ function parsed(kind, text) {
 
 function previewUrl() {
   const { keep, remove } = job.options; // Set through the API; a cleaning from the page obeys them too.
-  const pairs = Object.entries({ ...options(), keep, remove }).flatMap(([name, all]) => all.map((one) => [name, one]));
+  const pairs = Object.entries({ ...drawn(), keep, remove }).flatMap(([name, all]) => all.map((one) => [name, one]));
   return jobUrl(job, `/preview?${new URLSearchParams(pairs)}`);
 }
 
@@ -98,12 +107,7 @@ function showFrame(index) {
 }
 
 function drawBoxes() {
-  const boxes = areas.map(({ kind, x, y, width, height }) => {
-    const box = Object.assign(document.createElement("div"), { className: kind });
-    Object.assign(box.style, { left: `${x}%`, top: `${y}%`, width: `${width}%`, height: `${height}%` });
-    return box;
-  });
-  $("boxes").replaceChildren(...boxes);
+  $("boxes").replaceChildren(...areas.map((area) => placed(area, area.kind)));
 }
 
 function row(area) {
@@ -129,7 +133,8 @@ function row(area) {
 }
 
 function keepDraft() {
-  if (!isLocked(job)) localStorage.setItem(draftName(job), JSON.stringify({ basis: basis(job), ...options() }));
+  isDrawnOn = true;
+  if (!isLocked(job)) localStorage.setItem(draftName(job), JSON.stringify({ basis: basis(job), ...drawn() }));
 }
 
 function changed() {

@@ -12,12 +12,23 @@ export const chosen = (id) => $(id).querySelector(":checked").value;
 export const jobUrl = (job, rest = "") => `${API}/jobs/${encodeURIComponent(job.id)}${rest}`;
 export const megabytes = (bytes) => `${(bytes / 1e6).toLocaleString("en", { maximumFractionDigits: 1 })} MB`;
 export const isActive = (job) => job.state === "queued" || job.state === "running";
+/** While it is, its areas and its plan cannot be changed. */
+export const isLocked = (job) => isActive(job) && (job.task === "clean" || job.task === "scan");
 /** After a restart, the server refuses the old cookie until the page has signed in again. */
 export const isOutage = (error) => error.message === NO_ANSWER || error.status === 401;
 
 export function clock(seconds) {
   const tenths = Math.round(seconds * 10);
-  return `${Math.floor(tenths / 600)}:${((tenths % 600) / 10).toFixed(1).padStart(4, "0")}`;
+  const [hours, minutes] = [Math.floor(tenths / 36000), Math.floor(tenths / 600) % 60];
+  const lead = hours ? `${hours}:${`${minutes}`.padStart(2, "0")}` : minutes;
+  return `${lead}:${((tenths % 600) / 10).toFixed(1).padStart(4, "0")}`;
+}
+
+/** A box to lay over a picture. Its sides are in percent. */
+export function placed({ x, y, width, height }, className) {
+  const box = Object.assign(document.createElement("div"), { className });
+  Object.assign(box.style, { left: `${x}%`, top: `${y}%`, width: `${width}%`, height: `${height}%` });
+  return box;
 }
 
 /** Only when it differs, so that a screen reader does not repeat it. */

@@ -3,6 +3,7 @@
 
 import { $, call, clock, fromTemplate, isOutage, jobUrl, say } from "./common.js";
 import * as compare from "./compare.js";
+import * as doubts from "./doubts.js";
 import { complain, mended, on } from "./problems.js";
 
 const PAUSE_BEFORE_SAVING_MS = 600;
@@ -32,7 +33,7 @@ function without(cues, others) {
 }
 
 export function open(job) {
-  sheet = unsaved.get(job.id) ?? { job, cues: null, base: null, loading: false, status: "", problem: null };
+  sheet = unsaved.get(job.id) ?? { job, cues: null, base: null, doubts: [], loading: false, status: "", problem: null };
   draw();
   load(sheet).catch(complain);
 }
@@ -74,7 +75,9 @@ async function load(one) {
   if (one.cues || one.loading) return;
   one.loading = true;
   try {
-    take(one, await call("GET", jobUrl(one.job, "/cues")));
+    const [cues, doubted] = await Promise.all(["/cues", "/doubts"].map((path) => call("GET", jobUrl(one.job, path))));
+    one.doubts = doubted;
+    take(one, cues);
   } catch (error) {
     if (error.status === 404) return take(one, []);
     one.loading = !isOutage(error);
@@ -147,14 +150,15 @@ function inserted(cues, cue) {
 
 /** Rows that stay are not touched, as someone may be typing in one. */
 function draw() {
-  const [list, cues] = [$("cues"), new Set(sheet.cues)];
+  const [list, cues] = [$("cues"), new Set(doubts.ordered(sheet.cues ?? [], sheet.doubts))];
   for (const item of [...list.children]) if (!cues.has(cueOf.get(item))) item.remove();
+  const rows = new Map([...list.children].map((item) => [cueOf.get(item), item]));
   let next = list.firstElementChild;
   for (const cue of cues) {
     if (cueOf.get(next) === cue) next = next.nextElementSibling;
-    else list.insertBefore(row(cue), next);
+    else list.insertBefore(rows.get(cue) ?? row(cue), next);
   }
-  markShowing();
+  markShowing(false);
   drawStatus();
 }
 
@@ -169,6 +173,7 @@ function row(cue) {
     for (const input of [start, end]) input.value = (Math.floor(cue[input.name] * 1000 + 1e-3) / 1000).toFixed(3);
   };
   showTimes();
+  const showDoubt = doubts.attach(item, cue, sheet);
   item.onclick = () => {
     if (!item.classList.contains("showing") || document.activeElement === jump) {
       compare.seek(cue.start + INTO_THE_FIRST_FRAME_SECONDS);
@@ -176,6 +181,7 @@ function row(cue) {
   };
   text.oninput = () => {
     cue.text = text.value;
+    showDoubt();
     edited();
   };
   start.onchange = end.onchange = () => {
@@ -196,27 +202,28 @@ function row(cue) {
   return item;
 }
 
-function markShowing() {
+function markShowing(follow) {
   const [now, list] = [compare.time(), $("cues")];
   [...list.children].forEach((item) => {
     const showing = cueOf.get(item).start <= now && now < cueOf.get(item).end;
     if (showing === item.classList.contains("showing")) return;
     item.classList.toggle("showing", showing);
-    if (showing && !list.matches(":hover, :focus-within")) {
+    if (showing && follow && !list.matches(":hover, :focus-within")) {
       list.scrollTop += item.getBoundingClientRect().top - list.getBoundingClientRect().top - list.clientHeight / 3;
     }
   });
 }
 
-compare.events.addEventListener("time", markShowing);
+compare.events.addEventListener("time", () => markShowing(compare.time() > 0));
 addEventListener("beforeunload", (event) => unsaved.size && event.preventDefault());
 
+on("doubts-first", "change", draw);
 on("add-cue", "click", () => {
   if (!sheet.cues) return;
   const cue = { start: compare.time(), end: compare.time() + 2, text: "" };
   sheet.cues = inserted(sheet.cues, cue);
   draw();
-  $("cues").children[sheet.cues.indexOf(cue)].querySelector("textarea").focus();
+  [...$("cues").children].find((item) => cueOf.get(item) === cue).querySelector("textarea").focus();
   edited();
 });
 on("download-cues", "click", async () => {

@@ -1,23 +1,33 @@
 // The jobs, and which view of one is shown. The address holds the open job's id.
 
 import * as areas from "./areas.js";
-import { $, API, call, chosen, clock, fromTemplate, isActive, jobUrl, megabytes, NO_ANSWER, say } from "./common.js";
+import * as batch from "./batch.js";
+import {
+  $, API, call, chosen, clock, fromTemplate, isActive, isLocked, jobUrl, megabytes, NO_ANSWER, say,
+} from "./common.js";
 import * as compare from "./compare.js";
 import * as cues from "./cues.js";
+import * as plan from "./plan.js";
 import { attempt, complain, mended, on } from "./problems.js";
 import * as uploads from "./uploads.js";
 
 const BUSY_POLL_MS = 400;
 const IDLE_POLL_MS = 5000;
-const DOING = { clean: "Removing the subtitles", replace: "Burning the cues in", playable: "Making a preview" };
+const DOING = {
+  clean: "Removing the subtitles",
+  scan: "Looking for text",
+  replace: "Burning the cues in",
+  playable: "Making a preview",
+};
 const STATES = { uploaded: "Ready to start", queued: "Waiting", done: "Done", failed: "Failed", cancelled: "Cancelled" };
 const PLAYABLE_SOUND = ["aac", "mp3", "opus", "vorbis", "flac"];
+const REGIONS_UNUSED = "Your changes to “Look only here” need a new plan. Go on without them?";
 const SUBTITLE_FILE = /\.(srt|vtt|ass|ssa|json)$/i;
 
 let about = null;
 let jobs = [];
 let job = null;
-let adjusting = false;
+let chosenView = null;
 let cuesOf = null;
 let timer = 0;
 let asked = 0;
@@ -36,18 +46,37 @@ async function refresh() {
     mended(NO_ANSWER);
     draw();
     cues.resume();
+    if (about && (await batch.advance(jobs, about.queue))) await refresh();
   } finally {
     clearTimeout(timer);
     timer = setTimeout(() => refresh().catch(complain), jobs.some(isActive) ? BUSY_POLL_MS : IDLE_POLL_MS);
   }
 }
 
-async function begin(task, body) {
+async function begin(task, options) {
   const target = job;
-  await cues.save(target);
-  await call("POST", jobUrl(target, `/${task}`), body);
-  if (task === "clean") areas.forget(target);
+  await Promise.all([cues.save(target), plan.settled()]);
+  await call("POST", jobUrl(target, `/${task}`), options);
+  if (options) areas.forget(target);
+  if (options && target.id === job?.id) chosenView = null;
   await refresh();
+}
+
+/** Unless the user has chosen another, the view is that of the newest work. */
+function drawViews() {
+  const has = { setup: true, plan: Boolean(job.plan), result: Boolean(job.summary) && !isLocked(job) };
+  let view = has.result ? "result" : "setup";
+  if (isLocked(job)) view = job.options.plan ? "plan" : "setup";
+  else if (has.plan && !(Date.parse(job.summary?.finished) >= Date.parse(job.plan.made))) view = "plan";
+  if (has[chosenView]) view = chosenView;
+  for (const input of $("views").querySelectorAll("input")) {
+    input.parentElement.hidden = !has[input.value];
+    input.checked = input.value === view;
+    $(input.value).hidden = !input.checked;
+  }
+  $("views").hidden = !has.plan && !has.result;
+  say($("doubtful"), job.plan?.doubtful ? `${job.plan.doubtful} doubtful` : "");
+  return view;
 }
 
 function draw() {
@@ -55,10 +84,11 @@ function draw() {
   job = jobs.find(({ id }) => `#${id}` === location.hash) ?? null;
   const switched = job?.id !== previous?.id;
   if (switched) {
-    adjusting = false;
+    chosenView = null;
     compare.close();
   }
   drawList();
+  batch.draw(jobs);
   $("welcome").hidden = Boolean(job);
   $("job").hidden = !job;
   document.title = job ? `${job.name} · unburn` : "unburn";
@@ -67,18 +97,15 @@ function draw() {
   if (!job) return;
 
   const focused = document.activeElement;
-  const hasResult = Boolean(job.summary) && !adjusting && !(isActive(job) && job.task === "clean");
+  const view = drawViews();
   drawState();
-  $("adjust").hidden = $("result").hidden = !hasResult;
-  $("setup").hidden = hasResult;
-  $("back").hidden = !job.summary || isActive(job);
-  if (hasResult) {
+  if (view === "result") {
     drawResult(switched ? null : previous);
   } else {
     compare.close();
-    areas.open(job);
+    (view === "plan" ? plan : areas).open(job);
   }
-  if (switched || focused.disabled || focused.closest("[hidden]")) $("name").focus();
+  if (switched || focused.matches(":disabled") || focused.closest("[hidden]")) $("name").focus();
 }
 
 /** Rows are kept, and so is the keyboard's place among them. */
@@ -108,7 +135,7 @@ function drawState() {
   say($("percent"), percent(job));
   if (job.progress === null) $("progress").removeAttribute("value");
   else $("progress").value = job.progress;
-  for (const id of ["start", "burn", "make-playable"]) $(id).disabled = isActive(job);
+  for (const id of ["start", "scan", "obey", "burn", "make-playable"]) $(id).disabled = isActive(job);
 }
 
 function drawResult(previous) {
@@ -124,6 +151,7 @@ function drawResult(previous) {
   Object.assign($("download"), { href: url(role), hidden: !versions.length });
   say($("download"), `Download ${media.kind}`);
   $("outdated").hidden = role !== "replaced" || (job.cue_edits === job.burned_edits && !cues.hasUnsaved(job));
+  $("disobeyed").hidden = !job.plan || job.plan.obeyed;
   say($("after-tag"), role === "replaced" ? "New cues" : "After");
 
   const hasCopies = ["input", role].every((name) => `${name}-playable` in files);
@@ -148,10 +176,24 @@ function drawResult(previous) {
   say($("warnings"), job.warnings.join("\n"));
 }
 
+/** An analysis starts from nothing. */
+function analyse(task) {
+  const lost = [
+    task === "clean" && job.summary && "the result and the cues, with your edits",
+    job.plan?.edits && "the plan, with your choices",
+  ].filter(Boolean);
+  if (lost.length && !confirm(`This replaces ${lost.join(", and ")}. Go on?`)) return;
+  return begin(task, { ...job.options, ...areas.options(job), plan: false });
+}
+
 function add(files) {
   const translation = files.length === 1 && SUBTITLE_FILE.test(files[0].name) && job && !$("result").hidden;
-  if (translation) attempt("cue-file", () => cues.loadFile(files[0]));
-  else uploads.add(files, about.max_upload_bytes, refresh);
+  if (translation) return attempt("cue-file", () => cues.loadFile(files[0]));
+  uploads.add(files, about.max_upload_bytes, (arrived) => {
+    if (arrived) batch.arrived(arrived);
+    return refresh();
+  });
+  batch.draw(jobs);
 }
 
 async function enter() {
@@ -194,10 +236,17 @@ for (const type of ["dragover", "dragleave", "drop"]) {
     if (type === "drop") add([...event.dataTransfer.files]);
   });
 }
-on("start", "click", async () => {
-  if (job.summary && !confirm("This replaces the result and the cues, with your edits. Go on?")) return;
-  adjusting = false;
-  await begin("clean", { ...job.options, ...areas.options() });
+on("start", "click", () => analyse("clean"));
+on("scan", "click", () => analyse("scan"));
+on("obey", "click", () => {
+  const { region, erase } = areas.options(job);
+  if (`${region}` !== `${job.options.region}` && !confirm(REGIONS_UNUSED)) return;
+  return begin("clean", { ...job.options, erase, plan: true });
+});
+on("start-all", "click", () => {
+  batch.startAll();
+  $("choose").focus();
+  return refresh();
 });
 on("burn", "click", () => begin("replace"));
 on("make-playable", "click", () => begin("playable"));
@@ -212,15 +261,13 @@ on("delete", "click", async () => {
   await refresh();
   $("choose").focus();
 });
-for (const id of ["adjust", "back"]) {
-  on(id, "click", () => {
-    adjusting = id === "adjust";
-    draw();
-  });
-}
+on("views", "change", () => {
+  chosenView = chosen("views");
+  draw();
+});
 on("version", "change", draw);
 cues.events.addEventListener("edit", draw);
-cues.events.addEventListener("save", () => refresh().catch(complain));
+for (const { events } of [cues, plan]) events.addEventListener("save", () => refresh().catch(complain));
 on("sign-in", "cancel", (event) => event.preventDefault());
 on("sign-in-form", "submit", (event) => {
   event.preventDefault();

@@ -7,26 +7,29 @@ let queue = Promise.resolve();
 let waiting = 0;
 let actions = 0;
 
-/** `arrived` is called after each upload. The first new job is opened, unless the user has turned to other work. */
+/** Of the files that the server does not have yet. */
+export const count = () => waiting;
+
+/** `arrived` is called after each upload, with its job if it has one.
+ * The first new job is opened, unless the user has turned to other work. */
 export function add(files, mostBytes, arrived) {
   const [place, actionsThen] = [location.hash, actions];
   const send = async (file) => {
     mended(`upload ${file.name}`);
-    const job = await shown(file, mostBytes);
-    if (!job) return;
-    await arrived();
-    if (location.hash === place && actions === actionsThen) location.hash = job.id;
+    const job = await shown(file, mostBytes).catch((error) => complain(named(error, file), `upload ${file.name}`));
+    $("uploading").hidden = !--waiting;
+    await arrived(job);
+    if (job && location.hash === place && actions === actionsThen) location.hash = job.id;
   };
   for (const file of files) {
     waiting++;
-    queue = queue
-      .then(() => send(file))
-      .catch((error) => complain(error, `upload ${file.name}`))
-      .finally(() => ($("uploading").hidden = !--waiting));
+    queue = queue.then(() => send(file)).catch(complain);
   }
 }
 
-function shown(file, mostBytes) {
+const named = (error, { name }) => (error.message.startsWith(name) ? error : new Error(`${name}: ${error.message}`));
+
+async function shown(file, mostBytes) {
   if (file.size > mostBytes) {
     throw new Error(`${file.name} has ${megabytes(file.size)}; the limit is ${megabytes(mostBytes)}.`);
   }

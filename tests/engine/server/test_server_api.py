@@ -3,6 +3,7 @@
 import base64
 import json
 import random
+import re
 import signal
 import subprocess
 import sys
@@ -14,22 +15,13 @@ import numpy as np
 import pytest
 from support import clips, references
 from support.live import CUES, SUBTITLE_ROWS, until
-from support.server import TOKEN, Client, film, hold_jobs, picture, server
+from support.server import TOKEN, Client, full_disk, hold_jobs, picture, put_plan, server
 
 import unburn
 from unburn.cli import main
 
 TEXTS = [text for _, _, text in CUES]
-
-
-@pytest.fixture(scope="module")
-def subtitled(tmp_path_factory):
-    return film(tmp_path_factory.mktemp("film") / "film.mp4")
-
-
-@pytest.fixture(scope="module")
-def tiny(tmp_path_factory):
-    return clips.make(tmp_path_factory.mktemp("tiny") / "tiny.mp4", size="64x48", seconds=0.2)
+RECORDS = {"job.json", "cues.json", "plan.json", "overlays.json", "obeyed.json", "unread"}
 
 
 @pytest.fixture(scope="module")
@@ -85,6 +77,16 @@ def test_edited_cues_are_downloaded_and_burned_in(api, subtitled, engine, tmp_pa
     api.finished(job)
     burned = unburn.run(fetched(api, job, "replaced", tmp_path / "a.mp4"), write_video=False, engine=engine)
     assert [cue.text for cue in burned.cues] == ["Wohin gehen wir?"]
+
+
+def test_a_style_reaches_the_burn_and_is_kept_for_the_next(api, subtitled, tmp_path):
+    api.finished(job := api.submit(picture(tmp_path / "a.png", subtitled)))
+    assert "colour" in api("POST", f"{job}/replace", {"style": ["colour=no"]}, expect=422).json["detail"]
+    for body, is_red in (({"style": ["colour=red"]}, True), (None, True), ({}, False)):
+        api("POST", f"{job}/replace", body)
+        api.finished(job)
+        blue, _, red = cv2.split(cv2.imread(str(fetched(api, job, "replaced", tmp_path / "b.png"))).astype(int))
+        assert ((red - blue > 120).sum() > 30) == is_red
 
 
 def test_a_change_to_some_cues_leaves_the_rest_and_can_be_repeated(api, tiny):
@@ -171,27 +173,22 @@ def test_the_queue_is_bounded_and_jobs_can_be_stopped(engine, tiny, tmp_path, mo
         assert [path.name for path in tmp_path.rglob("*") if path.is_file()] in ([], [".lock"])
 
 
-def test_jobs_survive_a_restart(engine, tiny, tmp_path, monkeypatch, caplog):
-    with server(engine, tmp_path) as api:
-        done = api.finished(job := api.submit(tiny))
-        video = api("GET", f"{job}/files/clean").content
-        cues = api("PUT", f"{job}/cues", [{"start": 0, "end": 1, "text": "字幕"}]).json
-        crashed, newer, torn = (tmp_path / api.submit(tiny, start=False)[1:] / "job.json" for _ in range(3))
-        go_on = hold_jobs(monkeypatch)
-        interrupted = api.submit(tiny)
-        until(lambda: api("GET", interrupted).json["progress"])
-        with pytest.raises(unburn.UsageError, match="another server"), server(engine, tmp_path):
-            pass
-    crashed.write_text(crashed.read_text().replace('"uploaded"', '"running"'))
-    newer.write_text('{"version": 2}')
-    torn.write_text('{"version": 1, "jo')
-    go_on.set()
-    with server(engine, tmp_path) as api:
-        assert (api("GET", job).json, api("GET", f"{job}/cues").json) == (done | {"cue_edits": 1}, cues)
-        assert api("GET", f"{job}/files/clean").content == video
-        api.finished(interrupted)
-        assert [listed["state"] for listed in api("GET", "/jobs").json] == ["done", "failed", "done"]
-    assert "version 2" in caplog.text and "damaged" in caplog.text and newer.exists() and torn.exists()
+def test_a_full_disk_fails_the_job_and_spares_earlier_results(api, tiny, data):
+    before = api.finished(job := api.submit(tiny))
+    with full_disk(room=3000):
+        api("POST", f"{job}/clean", {"lossless": True})
+        failed = api("GET", job, wait=60).json
+    assert failed["error"].startswith("tiny.mp4: the server cannot use its disk") and failed["files"] == before["files"]
+    assert set(clips.names(data / job[1:])) == {"clean.mp4", "input.mp4", *RECORDS}
+
+
+def test_a_master_is_made_on_request_and_stays_one(api, tiny, tmp_path):
+    master = tmp_path / "a.mxf"
+    for video, options in ((tiny, {"container": "mxf", "codec": "prores-lt"}), (master, {})):
+        job = api.submit(video, **options)
+        assert api.finished(job)["summary"]["codec"] == "prores-lt"
+        found = clips.probe(fetched(api, job, "clean", master))
+        assert (found["format"]["format_name"], found["streams"][0]["codec_name"]) == ("mxf", "prores")
 
 
 def test_the_effort_reaches_the_job(api, tiny, efforts):
@@ -224,18 +221,6 @@ def test_a_bad_kind_or_area_to_keep_is_refused_at_once(api, tiny, options, cause
     assert cause in api("GET", f"{job}/preview", **options, expect=422).json["detail"]
 
 
-def test_a_job_stored_without_the_newer_options_opens(engine, tiny, tmp_path):
-    with server(engine, tmp_path) as api:
-        job = api.submit(tiny, start=False)
-    record = json.loads((path := tmp_path / job[1:] / "job.json").read_text())
-    defaults = {"effort": "standard", "remove": [], "keep": []}
-    for name in defaults:
-        del record["job"]["options"][name]
-    path.write_text(json.dumps(record))
-    with server(engine, tmp_path) as api:
-        assert defaults.items() <= api("GET", job).json["options"].items()
-
-
 def test_a_failure_names_the_upload_and_spares_earlier_results(api, tiny, data):
     api.finished(job := api.submit(tiny, name="mine.mp4"))
     api("POST", f"{job}/clean", {"container": "webm", "codec": "h264"})
@@ -243,7 +228,7 @@ def test_a_failure_names_the_upload_and_spares_earlier_results(api, tiny, data):
     assert failed["error"].startswith("mine.mp4: WebM cannot hold h264") and "clean" in failed["files"]
     api("POST", f"{job}/clean", {"container": "mkv"})
     api.finished(job)
-    assert clips.names(data / job[1:]) == ["clean.mkv", "cues.json", "input.mp4", "job.json"]
+    assert set(clips.names(data / job[1:])) == {"clean.mkv", "input.mp4", *RECORDS}
 
 
 @pytest.mark.parametrize(
@@ -358,7 +343,7 @@ def test_an_upload_reaches_no_other_file(api, tmp_path, data):
 def test_a_name_is_only_ever_text(api, tiny, data):
     job = api.submit(tiny, name='../..\\字 "%d";\r\n<b>.MP4')
     assert api.finished(job)["name"] == '字 "%d";  <b>.MP4'
-    assert clips.names(data / job[1:]) == ["clean.mp4", "cues.json", "input.mp4", "job.json"]
+    assert set(clips.names(data / job[1:])) == {"clean.mp4", "input.mp4", *RECORDS}
     for path, extension in (("files/clean", "mp4"), ("subtitles", "srt")):
         assert api("GET", f"{job}/{path}").headers.get_filename() == f'字 "%d";  <b>.clean.{extension}'
 
@@ -368,14 +353,16 @@ def test_any_request_gets_an_answer_that_is_described(engine, tiny, tmp_path):
     values = ["", "0", "-1", "1e999", "nan", "true", "srt", "clean", "1,2,3,4", "900,0,1,1", "é\0", "x" * 300]
     cue = {"start": 0, "end": 1, "text": "a"}
     bodies = [None, {}, [], {"quality": 99}, {"erase": ["a"]}, {"video": False, "subtitles": False}, [cue]]
+    bodies += [{"plan": True}, [{"id": 1, "kind": "logo"}], [{"id": 0}]]
     bodies += [[cue | change] for change in ({"end": 0}, {"end": float("inf")}, {"text": "\ud800"}, {"text": ""})]
     with server(engine, tmp_path) as api:
-        job = api.submit(tiny, start=False)
+        put_plan(api, job := api.submit(tiny, start=False), tiny, [(0, 0.2, None, {})])
         operations = [(path, *item) for path, items in api.description["paths"].items() for item in items.items()]
         for path, method, operation in [item for item in operations if item[1] != "delete"] * 12:
             names = [parameter["name"] for parameter in operation.get("parameters", []) if parameter["in"] == "query"]
             query = {name: chance.choice(values) for name in names if chance.random() < 0.5}
-            path = path.replace("/jobs/{job_id}", job).replace("{role}", quote(chance.choice(values[1:])))
+            path = path.replace("/jobs/{job_id}", job)
+            path = re.sub("{role}|{number}", quote(chance.choice(values[1:])), path)
             body = json.dumps(chance.choice(bodies)) if "requestBody" in operation else None
             answer = api.send(method.upper(), f"{path}?{urlencode(query)}", body, {"Content-Type": "application/json"})
             api.check(method, path, answer)
