@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import math
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from unburn.api.engine import Engine
 from unburn.errors import UsageError
@@ -25,6 +27,9 @@ from unburn.pipeline.options import stream_options
 from unburn.pipeline.plan.file import read_plan
 from unburn.urls import refuse_urls
 
+if TYPE_CHECKING:
+    from unburn.pipeline.letter.replacement import Replacement
+
 
 def run(
     path: PathLike,
@@ -37,7 +42,7 @@ def run(
     languages: Sequence[str] = (),
     split_languages: bool = False,
     subtitle_track: bool = False,
-    replace: PathLike | None = None,
+    replace: PathLike | Replacement | None = None,
     style: Sequence[str] = (),
     encoding: str | None = None,
     font: PathLike | None = None,
@@ -66,7 +71,8 @@ def run(
     from it stops the run. Raises `UsageError` for an input or option that cannot be used, and `UnburnError` when the
     work fails; either way, no output is left behind, and the same call goes on from the parts that were finished.
     """
-    refuse_urls(path, output, subtitles, matte, replace, font, plan, erase, reader)
+    translation = replace if isinstance(replace, str | os.PathLike) else None
+    refuse_urls(path, output, subtitles, matte, translation, font, plan, erase, reader)
     if is_batch([path]):
         raise UsageError(f"{path}: is a folder; call run for each file in it, with one engine")
     if engine and reader is not None:
@@ -93,8 +99,10 @@ def run(
         networks=(engine.networks if engine else networks_named(None, reader if write_subtitles else None)),
     )
     (job,) = list_jobs([path], output, subtitles, options, matte)
-    cues = None if replace is None else Translations(Path(replace), [job]).of(job)
-    options = dataclasses.replace(options, replacement=load_replacement(cues, font, encoding, doubts.append, style))
+    if replace is None or isinstance(replace, str | os.PathLike):
+        cues = None if replace is None else Translations(Path(replace), [job]).of(job)
+        replace = load_replacement(cues, font, encoding, doubts.append, style)
+    options = dataclasses.replace(options, replacement=replace)
     result = run_file(
         job, options, lambda: (engine or Engine(reader=reader if write_subtitles else None)).backend, progress
     )

@@ -4,16 +4,22 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 from pydantic import BaseModel
+from rapidfuzz import fuzz
+from rapidfuzz.distance import Levenshtein
 
 from unburn.cues.cue import Cue, Line
 from unburn.cues.escapes import plain
+from unburn.cues.styled import Format, Placement, Run, StyledCue, rows_of
 from unburn.kernels.picture import Box
 
 from .schema import Doubt, Media, TimedText
 
+_ALIKE = 60
 _MOST_SHIFT_SECONDS = 0.25
 """By which a cue's times may differ between two containers."""
 
@@ -22,6 +28,8 @@ class Cues(BaseModel):
     found: list[Cue] = []
     edited: list[TimedText] | None = None
     doubts: list[Doubt] = []
+    styled: list[StyledCue] = []
+    """Those of the last subtitle file that it gave a look or a place."""
 
     def texts(self) -> list[TimedText]:
         return _texts(self.found) if self.edited is None else self.edited
@@ -33,7 +41,7 @@ class Cues(BaseModel):
         gone = {(cue.start, cue.end, cue.text) for cue in _lacking(earlier.found, self.found)}
         kept = [edit for edit in earlier.edited if (edit.start, edit.end, edit.text) not in gone]
         edited = kept + _texts(_lacking(self.found, earlier.found))
-        return self.model_copy(update={"edited": sorted(edited, key=lambda cue: cue.start)})
+        return self.model_copy(update={"edited": sorted(edited, key=lambda cue: cue.start), "styled": earlier.styled})
 
     def placed(self, media: Media) -> list[Cue]:
         """An edited cue takes the place and colour of the one that was found at its time, or last before it."""
@@ -44,6 +52,39 @@ class Cues(BaseModel):
         return [
             _like(models[max(0, bisect_right(starts, (edit.start + edit.end) / 2) - 1)], edit) for edit in self.edited
         ]
+
+    def lettered(self, cues: Sequence[StyledCue]) -> tuple[StyledCue, ...]:
+        """`cues` with the styling that they had in their file, as long as they are recognisably the same."""
+        by_time, by_text = defaultdict(list), defaultdict(list)
+        for model in self.styled:
+            by_time[_milliseconds(model)].append(model)
+            by_text[model.text].append(model)
+
+        def restyled(cue: StyledCue) -> StyledCue:
+            moved = (model for model in by_text[cue.text] if model.start < cue.end and cue.start < model.end)
+            mended = (model for model in by_time[_milliseconds(cue)] if fuzz.ratio(model.text, cue.text) > _ALIKE)
+            return _styled_like(model, cue) if (model := next(chain(moved, mended), None)) else cue
+
+        return tuple(map(restyled, cues))
+
+
+def is_styled(cue: StyledCue) -> bool:
+    return cue.placement != Placement() or any(run.format != Format() for row in cue.rows for run in row)
+
+
+def _milliseconds(cue: StyledCue) -> tuple[int, int]:
+    return round(1000 * cue.start), round(1000 * cue.end)
+
+
+def _styled_like(model: StyledCue, cue: StyledCue) -> StyledCue:
+    """Each character takes the format of the one whose place it has."""
+    formats = [run.format for row in model.rows for run in (*row, Run("\n", row[-1].format)) for _ in run.text]
+    runs = (
+        Run(cue.text[index], formats[min(edit.src_start + index - edit.dest_start, max(0, edit.src_end - 1))])
+        for edit in Levenshtein.opcodes(model.text, cue.text)
+        for index in range(edit.dest_start, edit.dest_end)
+    )
+    return replace(cue, rows=rows_of(runs), placement=model.placement)
 
 
 def _texts(cues: list[Cue]) -> list[TimedText]:

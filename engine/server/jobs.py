@@ -13,6 +13,7 @@ from pathlib import Path
 from starlette.exceptions import HTTPException
 
 from unburn.api.engine import Engine
+from unburn.cues.styled import StyledCue
 from unburn.errors import UnburnError, UsageError
 
 from .cues import Cues
@@ -129,14 +130,15 @@ class Jobs:
             self.store.delete(self.cancel(job_id))
             del self._jobs[job_id]
 
-    def edit_cues(self, job_id: str, texts: list[TimedText]) -> list[TimedText]:
+    def edit_cues(self, job_id: str, texts: list[TimedText], styled: list[StyledCue] | None = None) -> list[TimedText]:
         with self._changed:
             job = self.get(job_id)
             if job.is_active and job.task == "clean":
                 raise HTTPException(409, "the job is still reading its cues; wait for it, or cancel it")
             old = self.store.cues(job) or Cues()
             cues = old.model_copy(update={"edited": sorted(texts, key=lambda cue: cue.start)})
-            if cues.texts() != old.texts():
+            cues.styled = old.styled if styled is None else styled
+            if (cues.texts(), cues.styled) != (old.texts(), old.styled):
                 self.store.save(self._set(job_id, cue_edits=job.cue_edits + 1))
             self.store.save_cues(job, cues)
             return cues.texts()

@@ -15,6 +15,7 @@ from typing import cast, get_args
 from unburn.api.engine import Engine
 from unburn.api.files import run
 from unburn.cues.formats import as_json
+from unburn.cues.reading import read_styled
 from unburn.errors import UnburnError
 from unburn.jobs.options import RunOptions
 from unburn.jobs.result import Result
@@ -22,6 +23,7 @@ from unburn.media.containers import Encoding, default_extension
 from unburn.media.source import fingerprint
 from unburn.media.spans import Span
 from unburn.pipeline.areas import Region
+from unburn.pipeline.letter.replacement import Replacement
 from unburn.pipeline.options import StreamOptions, stream_options
 from unburn.pipeline.plan.file import Subject
 from unburn.pipeline.transcribe.cues import showing_within
@@ -90,7 +92,7 @@ def _encoding(options: Options) -> Encoding:
     return Encoding(options.codec, options.quality, options.preset, options.lossless)
 
 
-def _run(work: Work, options: Options, plan: Path | None, cues: Path | None = None) -> Result:
+def _run(work: Work, options: Options, plan: Path | None, cues: Replacement | None = None) -> Result:
     job = work.job
     extension = job.files["input"].extension
     if job.media.kind == "video":
@@ -111,8 +113,6 @@ def _run(work: Work, options: Options, plan: Path | None, cues: Path | None = No
         effort=options.effort,
         languages=options.languages,
         replace=cues,
-        font=work.font if cues else None,
-        style=job.lettering.style if cues else (),
         codec=options.codec,
         quality=options.quality,
         preset=options.preset,
@@ -176,13 +176,16 @@ def _clean(work: Work) -> Outcome:
 
 def _replace(work: Work) -> Outcome:
     job, cues = work.job, work.folder / "cues.json"
-    cues.write_bytes(as_json((work.store.cues(job) or Cues()).placed(job.media)).encode())
+    stored, doubts = work.store.cues(job) or Cues(), list[str]()
+    cues.write_bytes(as_json(stored.placed(job.media)).encode())
+    lettered = stored.lettered(read_styled(cues, None, doubts.append))
+    replacement = Replacement.of(cues, lettered, work.font, doubts.append, job.lettering.style)
     # The picture stays that of the last finished cleaning, whatever has been asked for or edited since.
     shown, obeyed = job.cleaned_with or job.options, work.store.folder(job) / _OBEYED
     options = shown.model_copy(update={"video": True, "subtitles": False, "subtitle_track": False})
     plan = obeyed if obeyed.exists() else _own_plan(work) if job.plan and not job.summary else None
-    result = _run(work, options, plan, cues)
-    warnings = [warning.replace(str(cues), job.name) for warning in result.warnings]
+    result = _run(work, options, plan, replacement)
+    warnings = [warning.replace(str(cues), job.name) for warning in (*doubts, *result.warnings)]
     changes: dict[str, object] = {"warnings": warnings, "burned_edits": job.cue_edits}
     return Outcome({"replaced": cast(Path, result.video)}, ("replaced-playable",), changes=changes)
 

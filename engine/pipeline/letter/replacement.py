@@ -34,8 +34,13 @@ class Replacement:
     def load(
         cls, path: Path, font: Path | None, encoding: str | None, warn: Callable[[str], None], style: Sequence[str] = ()
     ) -> Replacement:
+        return cls.of(path, read_styled(path, encoding, warn), font, warn, style)
+
+    @classmethod
+    def of(
+        cls, path: Path, read: Sequence[StyledCue], font: Path | None, warn: Callable[[str], None], style: Sequence[str]
+    ) -> Replacement:
         restyle = Restyle.parse(style)
-        read = read_styled(path, encoding, warn)
         cues = (replace(cue, rows=tuple(row for row in cue.rows if text_in(row) != UNREAD)) for cue in read)
         replacement = cls(path, font, tuple(cue for cue in cues if cue.rows), restyle)
         if not replacement.cues:

@@ -7,10 +7,10 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 
 from unburn.cues.formats import FORMATS
-from unburn.cues.reading import read_cues
+from unburn.cues.reading import read_styled
 from unburn.errors import UsageError
 
-from ..cues import Cues
+from ..cues import Cues, is_styled
 from ..doubts import picture_in
 from ..schema import MOST_CUES, CueChanges, Doubt, Job, SubtitleFormat, TimedText
 from ..uploads import RAW_BODY, received
@@ -76,9 +76,9 @@ async def put_subtitles(
     """Replace all cues with those of an SRT, WebVTT, ASS or JSON file."""
     async with received(request, server.jobs.store, "the subtitle file") as path:
         # The answer shows how the text was read, so a guess needs no warning in the log.
-        read = await run_in_threadpool(read_cues, path, encoding, lambda _: None)
+        read = await run_in_threadpool(read_styled, path, encoding, lambda _: None)
     cues = [cue for cue in read if cue.end > cue.start]
     if not 0 < len(cues) <= MOST_CUES:  # A failed export must not wipe out someone's edits.
         raise UsageError(f"the subtitle file has {len(cues)} cues that show; it must have from 1 to {MOST_CUES}")
     texts = [TimedText(start=cue.start, end=cue.end, text=cue.text) for cue in cues]
-    return await run_in_threadpool(server.jobs.edit_cues, job.id, texts)
+    return await run_in_threadpool(server.jobs.edit_cues, job.id, texts, list(filter(is_styled, cues)))

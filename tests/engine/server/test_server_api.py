@@ -89,6 +89,20 @@ def test_a_style_reaches_the_burn_and_is_kept_for_the_next(api, subtitled, tmp_p
         assert ((red - blue > 120).sum() > 30) == is_red
 
 
+def test_a_translations_styling_is_burned_in_and_survives_a_mended_typo(api, subtitled, tmp_path):
+    api.finished(job := api.submit(picture(tmp_path / "a.png", subtitled)))
+    srt = b'1\n00:00:00,000 --> 00:00:01,000\n{\\an8}Wohin <font color="red">gehn</font> wir\n'
+    (cue,) = api("PUT", f"{job}/subtitles", srt).json
+    assert cue["text"] == "Wohin gehn wir"
+    api("PATCH", f"{job}/cues", {"remove": [cue], "add": [cue | {"text": "Wohin gehen wir?"}]})
+    api("POST", f"{job}/replace")
+    api.finished(job)
+    blue, green, red = cv2.split(cv2.imread(str(fetched(api, job, "replaced", tmp_path / "b.png"))).astype(int))
+    (red_rows, red_columns), white_columns = (red - blue > 120).nonzero(), (green > 220).nonzero()[1]
+    assert len(red_rows) > 20 and red_rows.max() < len(red) / 3
+    assert white_columns.min() < red_columns.min() < red_columns.max() < white_columns.max()
+
+
 def test_a_change_to_some_cues_leaves_the_rest_and_can_be_repeated(api, tiny):
     job = api.submit(tiny, start=False)
     one, two = api("PUT", f"{job}/cues", [{"start": n, "end": n + 1, "text": "old"} for n in (0, 1)]).json
