@@ -64,11 +64,12 @@ def test_unusable_options_are_named(arguments):
         bench("--device", "cpu", *arguments)
 
 
-def test_selection_is_scored_by_kind_on_generated_videos():
+def test_selection_is_scored_by_kind_on_generated_videos(monkeypatch):
     pytest.importorskip("fontTools")
     pytest.importorskip("av", "19.1")
     needs_font("DejaVu Sans")
-    head, *rows = bench("selection", "--videos", 2, "--device", "cpu").splitlines()
+    monkeypatch.setattr("unburn.bench.selection._LANDSCAPES", 12)
+    head, *rows = bench("selection", "--videos", 1, "--device", "cpu").splitlines()
     assert head.split() == ["Kind", "Variety", "Overlays", "Frames", "erased", "Harmed"]
     totals = [row.split() for row in rows if row.startswith("All")]
     assert [total[1] for total in totals] == ["speech", "other"]

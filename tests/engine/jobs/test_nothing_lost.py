@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from functools import partial
 
 import av
 import pytest
@@ -182,7 +183,8 @@ def test_a_signal_leaves_no_half_file_and_the_old_output_whole(tmp_path, number,
     clips.ffmpeg("-stream_loop", "90", "-i", short, "-c", "copy", tmp_path / "in.mp4")
     (tmp_path / "in.clean.mp4").write_text("the old output")
     before = snapshot(tmp_path)
-    with start(tmp_path, "in.mp4", "--overwrite", "--lossless") as process:
+    heeding = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)  # The tests may run under nohup.
+    with start(tmp_path, "in.mp4", "--overwrite", "--lossless", preexec_fn=heeding) as process:
         while process.poll() is None and not any(path.stat().st_size for path in tmp_path.glob(".*/*.part")):
             time.sleep(0.02)
         process.send_signal(getattr(signal, number))

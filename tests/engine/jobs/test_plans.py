@@ -263,7 +263,8 @@ def test_text_that_a_mask_misses_gets_a_second_try(clip, record, saved, engine):
 def test_text_that_stays_after_the_second_try_is_reported_with_its_times(
     clip, record, saved, command, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("unburn.pipeline.erase.eraser.open_inpainter", lambda *_: SimpleNamespace(fill=lambda *_: None))
+    idle = SimpleNamespace(fill=lambda *_: None, expect=lambda *_: None)
+    monkeypatch.setattr("unburn.pipeline.erase.eraser.open_inpainter", lambda *_: idle)
     overlay(record, SPEECH[0])["verdict"] = overlay(record, SPEECH[1])["verdict"] = "keep"
     status, summary, messages = command("run", clip.path, "-o", tmp_path / "out.mkv", "--plan", saved(record))
     assert (status, summary["residue"]) == (0, [[2.667, 3.667]])

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 import onnx
 import pytest
+from support import clips
 from typer.testing import CliRunner
 
 pytest.importorskip("torch")
@@ -189,8 +190,9 @@ def test_a_gpu_runner_detects_and_fills_as_the_cpu_does(models, only_runner, run
 def test_one_of_them_runs_beside_the_shipped_networks(models, tmp_path, stem, in_batches):
     shutil.copy(models / f"{stem}.onnx", tmp_path)
     assert list(batched(open_backend("cpu", "fp32", tmp_path), 2, 1).batches) == [in_batches]
-    options = "--device", "cpu", "--models", tmp_path, "--end", 0.1, "--erase", "10,10,60,20"
-    assert main(list(map(str, ("run", SAMPLE_CLIP, "-o", tmp_path / "out.mp4", *options)))) == 0
+    options = "--device", "cpu", "--models", tmp_path, "--erase", "10,10,60,20"
+    clips.ffmpeg("-ss", 1, "-i", SAMPLE_CLIP, "-frames:v", 3, "-an", short := tmp_path / "short.mp4")
+    assert main(list(map(str, ("run", short, "-o", tmp_path / "out.mp4", *options)))) == 0
 
 
 @pytest.mark.parametrize("name", ["detector", "restorer"])
