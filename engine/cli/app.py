@@ -70,7 +70,7 @@ app.add_typer(bench, name="bench")
 def with_strengths(arguments: Sequence[str]) -> list[str]:
     """Typer has no option whose value may be left out."""
     followers = zip(arguments, [*arguments[1:], ""][: len(arguments)], strict=True)
-    bare = [given == "--stabilize" and not re.fullmatch(r"-?[\d.]+", following) for given, following in followers]
+    bare = [given == "--stabilize" and not re.fullmatch(r"-?\d*\.?\d+", following) for given, following in followers]
     if not any(bare):
         return list(arguments)
     from unburn.pipeline.options import USUAL_STRENGTH
